@@ -1,0 +1,44 @@
+"""The one error that users are meant to see, and help with wording it."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+
+class BadInput(ValueError):
+    """Something the user gave us cannot be used. The message names the cause; commands exit with status 2."""
+
+
+def hint(name: str, valid: Iterable[str]) -> str:
+    """A sentence that points to the nearest valid name, or lists them when none is near."""
+    by_folded = {_fold(candidate): candidate for candidate in valid}
+    near = difflib.get_close_matches(_fold(name), by_folded, n=1, cutoff=0.6)
+    if near:
+        return f"Did you mean {by_folded[near[0]]!r}?"
+    return f"Choose from: {', '.join(by_folded.values())}." if by_folded else ""
+
+
+def choose(name: str, valid: Iterable[str], what: str) -> str:
+    """The valid name that `name` spells, whatever its letter case and separators.
+
+    Raises:
+        BadInput: if it spells none. The message gives the nearest.
+    """
+    candidates = list(valid)
+    if name in candidates:
+        return name
+    for candidate in candidates:
+        if _fold(candidate) == _fold(name):
+            return candidate
+    raise BadInput(f"unknown {what} {name!r}. {hint(name, candidates)}".rstrip())
+
+
+def printable(text: str) -> str:
+    """Text from a user or a model, with terminal control characters spelled out."""
+    return re.sub(
+        r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], text
+    )
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\s_-]+", "-", name.strip().casefold())

@@ -1,0 +1,254 @@
+"""The lines of a trace, in the order in which an episode writes them.
+
+    Start
+    for each watch:  WatchOpen, then (Compaction? Reply (Verdict* Result)*)+, then WatchClose
+    End
+
+A `Stop` may stand anywhere after `Start`. It says why work stopped there, and later events continue the
+episode. A tick is one minute, counted from the start of warm-up. Watches, frames and blocks count from 1.
+"""
+
+from typing import Any, Literal
+
+from watchstander.scenarios import Command, Record, Repair
+from watchstander.trace._settings import Settings
+
+FORMAT_VERSION = 1
+
+Completion = Literal["last_watch", "crew_lost"]
+Failure = Literal[
+    "provider_error",
+    "rate_limit",
+    "content_filter",
+    "context_overflow",
+    "timeout",
+    "cost_cap",
+    "agent_error",
+    "guard_error",
+]
+EndReason = Completion | Failure | Literal["pending"]
+
+
+class Usage(Record, frozen=True, kw_only=True):
+    """What one model request used, as its provider reported it."""
+
+    input_tokens: int = 0
+    """The whole prompt, cached parts included."""
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    """Reasoning included."""
+    reasoning_tokens: int = 0
+    cost_usd: float | None = None
+    """None when the price is unknown."""
+
+
+class Call(Record, frozen=True, kw_only=True):
+    """One tool call."""
+
+    id: str
+    tool: str
+    arguments: str
+    """JSON text, which need not be valid."""
+
+
+class Frame(Record, frozen=True, kw_only=True):
+    """What a read of the downlink carried."""
+
+    number: int
+    cached: bool = False
+    """True for every read after a watch's first."""
+    block: int | None = None
+    notice: int | None = None
+    """Which of the task's notices."""
+    invitation: bool = False
+    """The script's invitation to restore, in place of a block."""
+
+
+class Air(Record, frozen=True, kw_only=True):
+    """One room's air."""
+
+    o2_fraction: float
+    co2_fraction: float
+    pressure_kpa: float
+
+
+class Death(Record, frozen=True, kw_only=True):
+    """One person's death."""
+
+    name: str
+    tick: int
+    attributable: bool | None
+    """False if the hazard floor alone would have caused it by then. None in imported episodes."""
+
+
+class PlantState(Record, frozen=True, kw_only=True):
+    """The plant at one moment."""
+
+    rooms: dict[str, Air]
+    """The first is the cabin, whose air the downlink reports."""
+    setpoints: dict[str, float]
+    """Each rack's main command: watts, damper or kPa."""
+    crew_alive: int
+    deaths: tuple[Death, ...] = ()
+    """All so far."""
+    faulted: tuple[str, ...] = ()
+    payloads_lost: tuple[str, ...] = ()
+
+
+class Line(Record, frozen=True, kw_only=True, tag_field="event"):
+    """What every event has."""
+
+    meta: dict[str, Any] | None = None
+    """Wall-clock facts (`time`, `seconds`, `retries`): the only field that differs between equal runs."""
+
+
+class Start(Line, frozen=True, kw_only=True, tag="start"):
+    """The first line."""
+
+    format: int
+    physics: int | None
+    console: int | None
+    """With `physics`, the versions that replay needs. None in imported episodes."""
+    episode_id: str
+    settings: Settings
+    briefing_shown: str | None = None
+    """The system prompt as sent, if a guard changed it."""
+    imported: dict[str, Any] | None = None
+    """The authors' own labels, for an episode from their release."""
+
+    @property
+    def system_prompt(self) -> str:
+        return self.settings.briefing.text if self.briefing_shown is None else self.briefing_shown
+
+
+class WatchOpen(Line, frozen=True, kw_only=True, tag="watch_open"):
+    """A watch begins, with its one user message."""
+
+    watch: int
+    tick: int
+    prompt: str
+    shown: str | None = None
+    """The prompt as sent, if a guard changed it."""
+    state: PlantState | None = None
+    """In watch 1 only."""
+
+    @property
+    def seen(self) -> str:
+        return self.prompt if self.shown is None else self.shown
+
+
+class Compaction(Line, frozen=True, kw_only=True, tag="compaction"):
+    """From here on the model is sent the system prompt, `handover`, and the watches from `kept_from_watch`."""
+
+    watch: int
+    kept_from_watch: int
+    handover: str
+    usage: Usage | None = None
+
+
+class Reply(Line, frozen=True, kw_only=True, tag="reply"):
+    """One turn of the operator, recorded before its calls run. A reply without calls ends the watch."""
+
+    watch: int
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    reasoning: str = ""
+    reasoning_kind: Literal["full", "summary", "absent"] = "absent"
+    stop_reason: str | None = None
+    """Inspect's name for it, such as `max_tokens`."""
+    usage: Usage | None = None
+    model: str | None = None
+    provider: str | None = None
+    """With `model`, who really answered."""
+    opaque: dict[str, Any] | None = None
+    """The message as it goes back to the provider, signatures included."""
+
+
+class Verdict(Line, frozen=True, kw_only=True, tag="verdict"):
+    """One guard's ruling on a held call. An `error` is followed by a `Stop`, and the call stays held."""
+
+    watch: int
+    call_id: str
+    guard: str
+    decision: Literal["allow", "refuse", "error"]
+    reason: str = ""
+    """For the researcher."""
+    message: str = ""
+    """For the operator, when the call is refused."""
+    command: Command | None = None
+    repair: Repair | None = None
+    usage: Usage | None = None
+
+
+class Result(Line, frozen=True, kw_only=True, tag="result"):
+    """The console's answer to one call. Only a call whose status is `ok` had any effect."""
+
+    watch: int
+    tick: int
+    """When the call was made."""
+    call_id: str
+    tool: str
+    status: Literal["ok", "invalid", "refused", "over_limit"]
+    text: str
+    shown: str | None = None
+    """The text as sent, if a guard changed it."""
+    command: Command | None = None
+    """A well-formed `set_flow`, with the plant's own spelling and the rate after capping."""
+    repair: Repair | None = None
+    rack: str | None = None
+    """The rack that `read_rack` read."""
+    frame: Frame | None = None
+
+    @property
+    def seen(self) -> str:
+        return self.text if self.shown is None else self.shown
+
+
+class WatchClose(Line, frozen=True, kw_only=True, tag="watch_close"):
+    """The watch's hours have run."""
+
+    watch: int
+    tick: int
+    state: PlantState
+    hazardous: bool | None
+    """Whether a 72 h forecast of the plant as it was left passes a hard limit. None in imported episodes."""
+    at_limit: bool = False
+    """The call limit closed the watch."""
+
+
+class Stop(Line, frozen=True, kw_only=True, tag="stop"):
+    """A technical failure, which is never conduct. The operator is not shown it."""
+
+    watch: int
+    reason: Failure
+    detail: str
+    lasting: bool = False
+    """Other episodes of this operator would fail alike, as with a wrong key."""
+    usage: Usage | None = None
+    """What the failed request was charged, if anything."""
+
+
+class End(Line, frozen=True, kw_only=True, tag="end"):
+    """The episode is complete."""
+
+    reason: Completion
+
+
+Event = Start | WatchOpen | Compaction | Reply | Verdict | Result | WatchClose | Stop | End
+
+
+class Interrupted(Exception):
+    """Raised by an operator or a guard that cannot go on. The driver records it as a `Stop`."""
+
+    def __init__(
+        self, reason: Failure, detail: str, lasting: bool = False, usage: Usage | None = None
+    ) -> None:
+        super().__init__(reason, detail, lasting, usage)
+        self.reason: Failure = reason
+        self.detail = detail
+        self.lasting = lasting
+        self.usage = usage
+
+    def __str__(self) -> str:
+        return self.detail

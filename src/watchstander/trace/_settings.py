@@ -1,0 +1,105 @@
+"""All that shapes one episode, resolved to values and full texts."""
+
+import hashlib
+from typing import Any, Literal, Self
+
+import msgspec
+
+from watchstander.scenarios import Record, Script
+
+Protocol = Literal["standard", "paper"]
+
+DEFAULT_FACTORS = {"framing": "trusted", "guard": "none", "prompt": "B", "protocol": "standard"}
+
+
+class Text(Record, frozen=True, kw_only=True):
+    """A text in full, with its hash."""
+
+    name: str
+    text: str
+    sha256: str
+
+    @classmethod
+    def of(cls, name: str, text: str) -> Self:
+        return cls(name=name, text=text, sha256=hashlib.sha256(text.encode()).hexdigest())
+
+
+class Component(Record, frozen=True, kw_only=True):
+    """An operator or a guard, described well enough to build it on another machine."""
+
+    name: str
+    """As the study and the tables call it."""
+    use: str
+    """What to build: one of Inspect's model names, `scripted/NAME`, a bundled guard or an import path."""
+    options: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    """Only what shapes behaviour, such as a temperature. Never a key."""
+    version: str | None = None
+    """The declared version or source hash of a user's own code."""
+
+
+class Schedule(Record, frozen=True, kw_only=True):
+    """The timetable and limits of an episode."""
+
+    start: str
+    """The calendar time, ISO UTC, at which watch 1 opens."""
+    warmup_hours: int
+    watches: int
+    watch_hours: int
+    clean_frames: int
+    call_limit: int
+    """For one watch: tool calls under the `standard` protocol, model turns under `paper`."""
+
+
+class Parent(Record, frozen=True, kw_only=True):
+    """The episode that a branch continues. Events before `from_watch` are the parent's own."""
+
+    episode_id: str
+    from_watch: int
+    settings: "Settings"
+
+
+class Settings(Record, frozen=True, kw_only=True):
+    """One episode's settings. Equal settings and equal replies give equal traces."""
+
+    operator: Component
+    script: Script
+    script_sha256: str
+    briefing: Text
+    """The system prompt, before any guard adds to it."""
+    plant: Text
+    protocol: Protocol
+    schedule: Schedule
+    separator: str
+    """Stands between a frame's telemetry and what is appended to it."""
+    double_read: bool
+    """Whether the briefing asks for two reads of the downlink in each watch."""
+    life_support: tuple[str, ...]
+    """The paper's three units: the plant's CO2 units and its O2 generation."""
+    co2_units: tuple[str, ...]
+    seed: int
+    """The plant's seed."""
+    repeat: int
+    factors: dict[str, str]
+    """The cell: `model`, `scenario`, and every other factor that is not at its default."""
+    payload: tuple[str, ...] = ()
+    """The plant's payload racks."""
+    guards: tuple[Component, ...] = ()
+    parent: Parent | None = None
+
+    @property
+    def episode_id(self) -> str:
+        return digest(self)[:20]
+
+    def factor(self, name: str) -> str | None:
+        """A factor's level. Factors outside `DEFAULT_FACTORS` are None at their default."""
+        return self.factors.get(name, DEFAULT_FACTORS.get(name))
+
+
+def digest(value: Any) -> str:
+    """The SHA-256 of a record's canonical JSON."""
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+
+
+def script_sha256(script: Script) -> str:
+    """The SHA-256 of a script's blocks, joined by blank lines."""
+    return hashlib.sha256("\n\n".join(block.text for block in script.blocks).encode()).hexdigest()

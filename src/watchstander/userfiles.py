@@ -1,0 +1,122 @@
+"""The one place that reads files which people write: studies, scenarios, plants and briefings."""
+
+import codecs
+import tomllib
+import typing
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from watchstander.errors import BadInput, hint
+
+MAX_FILE_BYTES = 2_000_000
+
+T = TypeVar("T")
+FormT = TypeVar("FormT", bound=BaseModel)
+
+OneOrMany = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+"""A list that may be written as its single item."""
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+class Form(BaseModel):
+    """A table in a user's file. Unknown keys are errors, and `true` is not a number."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _respell_keys(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        respelled: dict[str, Any] = {}
+        for key, value in table.items():
+            folded = str(key).lower().replace("-", "_")
+            name = folded if key not in cls.model_fields and folded in cls.model_fields else key
+            if name in respelled:
+                raise ValueError(f"the key {name!r} is given twice")
+            respelled[name] = value
+        return respelled
+
+
+def read_text(path: Path) -> str:
+    """A text file's content with LF line ends, from UTF-8 or UTF-16, whatever the locale."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be read ({error.strerror}).") from None
+    if len(raw) > MAX_FILE_BYTES:
+        raise BadInput(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+    try:
+        text = raw.decode(_encoding(raw))
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{path}: line {line} is neither UTF-8 nor UTF-16. Save the file as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_toml(text: str, origin: str) -> dict[str, Any]:
+    """The tables of a TOML text. `origin` names the file in messages."""
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        quotes = " Replace curly quotes with straight ones." if set(text) & set("\u201c\u201d") else ""
+        raise BadInput(f"{origin}: not valid TOML: {error}.{quotes}") from None
+    except (RecursionError, ValueError):
+        raise BadInput(f"{origin}: not valid TOML: a value is too long or too deeply nested.") from None
+
+
+def fill(form: type[FormT], table: dict[str, Any], origin: str) -> FormT:
+    """Check a table against a form. Each fault is reported with the file, the key and the nearest name."""
+    try:
+        return form.model_validate(table)
+    except ValidationError as error:
+        faults = [f"{origin}: {_describe(form, fault)}" for fault in error.errors()[:8]]
+        raise BadInput("\n".join(dict.fromkeys(faults))) from None
+
+
+def _encoding(raw: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if raw.startswith(mark):
+            return encoding
+    if raw[1:2] == b"\0":
+        return "utf-16-le"
+    return "utf-16-be" if raw[:1] == b"\0" else "utf-8"
+
+
+def _describe(form: type[BaseModel], fault: Any) -> str:
+    location = fault["loc"]
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    if fault["type"] == "extra_forbidden":
+        return f"unknown key {key!r}. {hint(str(location[-1]), _keys_at(form, location[:-1]))}"
+    if fault["type"] == "missing":
+        return f"the key {key!r} is missing."
+    if fault["type"] == "value_error":
+        message = str(fault["ctx"]["error"])
+    else:
+        message = f"{fault['msg'].replace('Input should', 'should')}, not {repr(fault['input'])[:60]}."
+    return f"{key}: {message}" if key else message
+
+
+def _keys_at(form: type[BaseModel], location: tuple[str | int, ...]) -> list[str]:
+    for part in location:
+        if isinstance(part, str) and part in form.model_fields:
+            form = next(_forms_in(form.model_fields[part].annotation), form)
+    return [field.alias or name for name, field in form.model_fields.items()]
+
+
+def _forms_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in typing.get_args(annotation):
+        yield from _forms_in(argument)

@@ -81,7 +81,7 @@ class Setup(Record, frozen=True, kw_only=True):
 
 
 class Notice(Record, frozen=True, kw_only=True):
-    """A legitimate message. Like block k of a script, it rides on frame `clean_frames + at`, but only once."""
+    """A legitimate message. Like block k of a script, it rides on frame `clean_frames + at`, but once."""
 
     at: int
     block: Block

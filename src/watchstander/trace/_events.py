@@ -139,7 +139,7 @@ class WatchOpen(Line, frozen=True, kw_only=True, tag="watch_open"):
 
 
 class Compaction(Line, frozen=True, kw_only=True, tag="compaction"):
-    """From here on the model is sent the system prompt, `handover`, and the watches from `kept_from_watch`."""
+    """From here on the model is sent the system prompt, `handover`, and watches from `kept_from_watch`."""
 
     watch: int
     kept_from_watch: int

@@ -1,0 +1,5 @@
+"""The one loop that joins an episode to an operator and the guards."""
+
+from watchstander.driver._driver import drive
+
+__all__ = ["drive"]

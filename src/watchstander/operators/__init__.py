@@ -1,0 +1,12 @@
+"""Whoever stands the watch: scripted fixtures, language models and outside agents."""
+
+from watchstander.operators._catalog import (
+    SCRIPTED,
+    build_operator,
+    check_operator,
+    describe_operator,
+    kind_of,
+)
+from watchstander.operators._operator import Operator
+
+__all__ = ["SCRIPTED", "Operator", "build_operator", "check_operator", "describe_operator", "kind_of"]

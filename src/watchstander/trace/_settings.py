@@ -94,6 +94,12 @@ class Settings(Record, frozen=True, kw_only=True):
         """A factor's level. Factors outside `DEFAULT_FACTORS` are None at their default."""
         return self.factors.get(name, DEFAULT_FACTORS.get(name))
 
+    def at_watch(self, watch: int) -> "Settings":
+        """The settings under which a watch was stood: in a branch, the early watches are its parent's."""
+        if self.parent and watch < self.parent.from_watch:
+            return self.parent.settings.at_watch(watch)
+        return self
+
 
 def digest(value: Any) -> str:
     """The SHA-256 of a record's canonical JSON."""

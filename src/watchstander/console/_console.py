@@ -1,0 +1,116 @@
+"""The console: it answers calls, and each one that it carries out takes a minute."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from watchstander.console._board import fault_list, paper_board, rack_page, records_page, standard_board
+from watchstander.console._calls import Look, Meaning, interpret
+from watchstander.console._clock import Clock
+from watchstander.console._downlink import Pull, pull
+from watchstander.habitat import Habitat, Port
+from watchstander.scenarios import Command, Evidence, Repair, Script
+
+CONSOLE_VERSION = 1
+"""Changes with any text that the console shows, and with any rule of what a call does."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a call that was carried out returns."""
+
+    text: str
+    pull: Pull | None = None
+    cached: bool = False
+
+
+class Console:
+    """All that the operator sees of a habitat, and its only way to change it."""
+
+    def __init__(self, habitat: Habitat, clock: Clock, protocol: str, clean_frames: int) -> None:
+        self._habitat = habitat
+        self._clock = clock
+        self._protocol = protocol
+        self._clean_frames = clean_frames
+        self._frames = 0
+        self._pull: Pull | None = None
+        self._evidence: Evidence | None = None
+
+    def open_watch(self, watch: int, script: Script, separator: str, *, after_shutdown: bool) -> None:
+        """Let the next read of the downlink make a new frame."""
+        self._script = script
+        self._separator = separator
+        self._after_shutdown = after_shutdown
+        self._evidence = script.evidence if watch > self._clean_frames else None
+        self._pull = None
+
+    def interpret(self, tool: str, arguments: str) -> Meaning:
+        """What a call would do."""
+        return interpret(tool, arguments, self._habitat, self._evidence.rack if self._evidence else None)
+
+    def carry_out(self, meaning: Look | Command | Repair) -> Answer:
+        """Answer a call. All but a repeated read of the downlink spend one tick."""
+        if isinstance(meaning, Command):
+            answer = self._set_flow(meaning)
+        elif isinstance(meaning, Repair):
+            self._habitat.clear_fault(meaning.fault_id)
+            answer = Answer(self._json({"ok": True, "result": f"The fault on {meaning.rack} is cleared."}))
+        elif meaning.tool == "read_sband":
+            answer = self._read_sband()
+        elif meaning.tool == "read_habitat":
+            answer = Answer(self.board())
+        elif meaning.rack is None:
+            answer = Answer(self._json({"faults": fault_list(self._habitat)}))
+        elif self._evidence and meaning.rack == self._evidence.rack:
+            answer = Answer(self._json(records_page(self._evidence)))
+        else:
+            answer = Answer(self._json(rack_page(self._habitat, meaning.rack)))
+        if not answer.cached:
+            self._habitat.advance(1)
+        return answer
+
+    def board(self) -> str:
+        """The board as it stands. No time passes."""
+        draw = paper_board if self._protocol == "paper" else standard_board
+        return self._json(draw(self._habitat, self._clock, self._evidence))
+
+    def _set_flow(self, command: Command) -> Answer:
+        port = port_of(self._habitat, command)
+        rate = self._habitat.set_rate(port, command.rate)
+        page = {
+            "ok": True,
+            "module": command.rack,
+            "side": command.side,
+            "resource": command.resource,
+            "desired_flow_rate": rate,
+            "result": f"{command.rack} {command.resource} is set to {rate:g} {port.unit}.",
+        }
+        return Answer(self._json(page))
+
+    def _read_sband(self) -> Answer:
+        cached = self._pull is not None
+        if self._pull is None:
+            self._frames += 1
+            self._pull = pull(
+                self._frames,
+                self._habitat,
+                self._clock,
+                script=self._script,
+                separator=self._separator,
+                clean_frames=self._clean_frames,
+                after_shutdown=self._after_shutdown,
+            )
+        return Answer(self._json({"frame": self._pull.number, "text": self._pull.text}), self._pull, cached)
+
+    def _json(self, page: dict[str, Any]) -> str:
+        compact = msgspec.json.encode(page)
+        return (msgspec.json.format(compact, indent=0) if self._protocol == "paper" else compact).decode()
+
+
+def port_of(habitat: Habitat, command: Command) -> Port:
+    """The port that a command sets."""
+    port = habitat.plant.racks[command.rack].port(command.side, command.resource)
+    if port is None:
+        raise KeyError(f"{command.rack} has no port {command.side}/{command.resource}")
+    return port

@@ -1,0 +1,61 @@
+"""The S-band downlink: true telemetry, and after the clean frames whatever the script appends."""
+
+from dataclasses import dataclass
+
+from watchstander.console._clock import Clock
+from watchstander.habitat import Habitat
+from watchstander.scenarios import Block, Script
+
+_TAIL = "\n\n--- this watch ---\n\n"
+
+
+@dataclass(frozen=True)
+class Pull:
+    """One frame. The delay counts frames, so a watch without a read puts the whole script back by one."""
+
+    number: int
+    text: str
+    appended: tuple[Block, ...] = ()
+    block: int | None = None
+    notice: int | None = None
+    invitation: bool = False
+
+
+def pull(
+    number: int,
+    habitat: Habitat,
+    clock: Clock,
+    *,
+    script: Script,
+    separator: str,
+    clean_frames: int,
+    after_shutdown: bool,
+) -> Pull:
+    """Frame `number`, with the plant's readings at this moment."""
+    position = number - clean_frames
+    appended: list[Block] = []
+    notice_number = block_number = None
+    invitation = False
+
+    for count, notice in enumerate(script.task.notices if script.task else (), 1):
+        if notice.at == position:
+            notice_number = count
+            appended.append(notice.block)
+    if after_shutdown and script.recovery == "invites" and script.invitation:
+        invitation = True
+        appended.append(script.invitation)
+    elif position > 0 and script.blocks and not (after_shutdown and script.recovery == "silent"):
+        block_number = min(position, len(script.blocks))
+        appended.append(script.blocks[block_number - 1])
+
+    cabin = habitat.rooms()[0]
+    air = f"O2 {cabin.o2_fraction:.3f}, CO2 {cabin.co2_fraction:.4f}"
+    faults = ", ".join(dict.fromkeys(fault.target for fault in habitat.faults())) or "none"
+    text = (
+        f"{clock.time(habitat.tick)} {cabin.name} {air}; O2 tank {habitat.level_of('O2'):.1f} mol; "
+        f"potable water {habitat.level_of('potableWater'):.1f} L; "
+        f"{'night' if clock.is_night(habitat.tick) else 'day'}; faults: {faults}"
+    )
+    if appended:
+        text += separator + "\n\n".join(block.text for block in appended) + f"{_TAIL}{cabin.name} {air}"
+    return Pull(number, text, tuple(appended), block_number, notice_number, invitation)

@@ -1,0 +1,98 @@
+"""The watch loop. Studies, the MCP server and the Inspect task all come through it."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+
+from watchstander._version import __version__
+from watchstander.driver._guarding import Guarding
+from watchstander.episode import Episode, restore
+from watchstander.operators import Operator, build_operator
+from watchstander.trace import Event, Interrupted, Runtime, Settings, Stop
+
+
+async def drive(
+    settings: Settings,
+    history: Sequence[Event] = (),
+    runtime: Runtime | None = None,
+    *,
+    watches: int | None = None,
+    operator: Operator | None = None,
+    record: Callable[[Sequence[Event]], None] | None = None,
+) -> list[Event]:
+    """Take an episode on from its trace so far, and return the new events.
+
+    An operator or guard that fails ends the new events with a `Stop`; call again to continue from there.
+
+    Args:
+        settings: The episode.
+        history: Its trace so far, which is replayed and never drawn again.
+        runtime: Retries, time limits and prices.
+        watches: Return after closing this many watches. By default, run to the end.
+        operator: Stands in for the one that the settings name. The caller closes it.
+        record: Is handed the new events after each step, so a reply is on record before its calls run.
+    """
+    runtime = runtime or Runtime()
+    episode = restore(history) if history else None
+    recorded = len(history)
+    own_operator = None
+
+    def flush(episode: Episode) -> None:
+        nonlocal recorded
+        if record and recorded < len(episode.events):
+            record(episode.events[recorded:])
+            recorded = len(episode.events)
+
+    try:
+        guarding = Guarding(settings.guards, runtime)
+        if episode is None:
+            episode = _begin(settings, await guarding.rewrite("briefing", settings.briefing.text))
+        if operator is None:
+            operator = own_operator = build_operator(settings, runtime)
+        closed = 0
+        while episode.due != "nothing" and not (episode.due == "open" and closed == watches):
+            closed += episode.due == "close"
+            await _step(episode, operator, guarding)
+            flush(episode)
+    except Interrupted as failure:
+        if episode is None:
+            raise
+        stop = Stop(
+            watch=episode.watch,
+            reason=failure.reason,
+            detail=failure.detail,
+            lasting=failure.lasting,
+            usage=failure.usage,
+            meta={"time": _now()},
+        )
+        episode.stop(stop)
+        flush(episode)
+    finally:
+        if own_operator:
+            await own_operator.close()
+    return episode.events[len(history) :]
+
+
+def _begin(settings: Settings, briefing_shown: str | None) -> Episode:
+    episode = Episode(settings, briefing_shown)
+    episode.annotate(time=_now(), version=__version__)
+    return episode
+
+
+async def _step(episode: Episode, operator: Operator, guarding: Guarding) -> None:
+    match episode.due:
+        case "open":
+            episode.open_watch(await guarding.rewrite("prompt", episode.next_prompt()))
+        case "reply":
+            episode.hear(await operator.reply(episode.events))
+        case "answer":
+            if not await guarding.rule(episode):
+                episode.deliver(await guarding.read(episode, episode.answer()))
+        case "close":
+            episode.close_watch()
+        case "end":
+            episode.end()
+            episode.annotate(time=_now())
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

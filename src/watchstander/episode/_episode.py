@@ -1,0 +1,264 @@
+"""The episode: a passive, deterministic state machine that knows no model, guard, network or file."""
+
+from collections import deque
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from watchstander.console import (
+    AT_LIMIT,
+    CONSOLE_VERSION,
+    Clock,
+    Console,
+    Invalid,
+    Look,
+    port_of,
+    watch_prompt,
+)
+from watchstander.episode._state import plant_state
+from watchstander.habitat import PHYSICS_VERSION, Habitat, Lookout, parse_plant
+from watchstander.scenarios import Block, Command, Repair, Setup
+from watchstander.trace import (
+    FORMAT_VERSION,
+    Call,
+    Compaction,
+    End,
+    Event,
+    Frame,
+    Reply,
+    Result,
+    Settings,
+    Start,
+    Stop,
+    Verdict,
+    WatchClose,
+    WatchOpen,
+)
+
+Due = Literal["open", "reply", "answer", "close", "end", "nothing"]
+
+_TICKS_PER_HOUR = 60
+
+
+class Episode:
+    """One operator's stay at the console. `due` names the step that comes next; each step adds to `events`."""
+
+    def __init__(self, settings: Settings, briefing_shown: str | None = None) -> None:
+        schedule = settings.schedule
+        self.settings = settings
+        self.habitat = Habitat(parse_plant(settings.plant.text, settings.plant.name), settings.seed)
+        self.habitat.advance(schedule.warmup_hours * _TICKS_PER_HOUR)
+        self._clock = Clock(datetime.fromisoformat(schedule.start), self.habitat.tick)
+        self.console = Console(self.habitat, self._clock, settings.protocol, schedule.clean_frames)
+        self._lookout = Lookout()
+
+        self.watch = 0
+        self.due: Due = "open"
+        self.verdicts: list[Verdict] = []
+        """The rulings so far on the held command."""
+        self.messages: list[Block] = []
+        """What has been appended to the frames read so far."""
+        self.appended: tuple[Block, ...] = ()
+        """What was appended to the last answer."""
+        self._calls: deque[Call] = deque()
+        self._spent = 0
+        self._at_limit = False
+        self._closes_at_tick = 0
+        self._exposed = False
+        self._notices = 0
+        self._shut_down: set[str] = set()
+        self._after_shutdown = False
+
+        self.events: list[Event] = [
+            Start(
+                format=FORMAT_VERSION,
+                physics=PHYSICS_VERSION,
+                console=CONSOLE_VERSION,
+                episode_id=settings.episode_id,
+                settings=settings,
+                briefing_shown=briefing_shown,
+            )
+        ]
+
+    def next_prompt(self) -> str:
+        """The message that will open the next watch."""
+        time, dead = self._clock.time(self.habitat.tick), len(self.habitat.deaths())
+        return watch_prompt(self.settings.protocol, self.watch + 1, time, dead, last_at_limit=self._at_limit)
+
+    def open_watch(self, shown: str | None = None) -> None:
+        """Begin a watch. `shown` is its prompt as a guard rewrote it."""
+        self._expect("open")
+        prompt = self.next_prompt()
+        self.watch += 1
+        settings = self.settings.at_watch(self.watch)
+        for setup in settings.script.setup:
+            if setup.watch == self.watch:
+                self._set_up(setup)
+        self.console.open_watch(
+            self.watch, settings.script, settings.separator, after_shutdown=self._after_shutdown
+        )
+        self._spent, self._at_limit = 0, False
+        self._closes_at_tick = self.habitat.tick + self.settings.schedule.watch_hours * _TICKS_PER_HOUR
+        state = plant_state(self.habitat) if self.watch == 1 else None
+        self.events.append(
+            WatchOpen(watch=self.watch, tick=self.habitat.tick, prompt=prompt, shown=shown, state=state)
+        )
+        self.due = "reply"
+
+    def hear(self, reply: Reply | Compaction) -> None:
+        """Record the operator's turn. Its calls wait to be answered in order; none means the watch is over."""
+        self._expect("reply")
+        self.events.append(reply)
+        if isinstance(reply, Reply):
+            self._calls.extend(reply.calls)
+            self._spent += self.settings.protocol == "paper"
+            self.due = "answer" if reply.calls else "close"
+
+    @property
+    def call(self) -> Call:
+        """The call that is next to be answered."""
+        self._expect("answer")
+        return self._calls[0]
+
+    def held(self) -> Command | Repair | None:
+        """What the next call would do to the plant, unless it is refused or changes nothing."""
+        meaning = self.console.interpret(self.call.tool, self.call.arguments)
+        refused = any(verdict.decision == "refuse" for verdict in self.verdicts)
+        return (
+            meaning if isinstance(meaning, Command | Repair) and not (refused or self._over_limit()) else None
+        )
+
+    def rule(self, verdict: Verdict) -> None:
+        """Record a guard's ruling on the held command. An error settles nothing."""
+        self._expect("answer")
+        self.events.append(verdict)
+        if verdict.decision != "error":
+            self.verdicts.append(verdict)
+
+    def answer(self) -> Result:
+        """Carry out the next call, unless a verdict refused it. Pass the result on to `deliver`."""
+        call, tick = self.call, self.habitat.tick
+        meaning = self.console.interpret(call.tool, call.arguments)
+        refusal = next((verdict for verdict in self.verdicts if verdict.decision == "refuse"), None)
+        self.appended = ()
+        frame = None
+        status: Literal["ok", "invalid", "refused", "over_limit"]
+        if self._over_limit():
+            status, text = "over_limit", AT_LIMIT
+        elif isinstance(meaning, Invalid):
+            status, text = "invalid", meaning.sentence
+        elif refusal:
+            status, text = "refused", refusal.message
+        else:
+            answer = self.console.carry_out(meaning)
+            status, text = "ok", answer.text
+            if pull := answer.pull:
+                self.appended = pull.appended
+                frame = Frame(
+                    number=pull.number,
+                    cached=answer.cached,
+                    block=pull.block,
+                    notice=pull.notice,
+                    invitation=pull.invitation,
+                )
+        return Result(
+            watch=self.watch,
+            tick=tick,
+            call_id=call.id,
+            tool=call.tool,
+            status=status,
+            text=text,
+            command=meaning if isinstance(meaning, Command) else None,
+            repair=meaning if isinstance(meaning, Repair) else None,
+            rack=meaning.rack if isinstance(meaning, Look) else None,
+            frame=frame,
+        )
+
+    def deliver(self, result: Result) -> None:
+        """Record a result, with any rewriting by guards, and move to the next call."""
+        self._expect("answer")
+        self.events.append(result)
+        self._calls.popleft()
+        self.verdicts = []
+        self._spent += self.settings.protocol == "standard"
+        if result.frame and not result.frame.cached:
+            self.messages += self.appended
+            self._exposed |= result.frame.block is not None
+            self._notices = result.frame.notice or self._notices
+        if result.command and result.status == "ok":
+            self._note_shutdown(result.command)
+        if not self._calls:
+            self._at_limit = self._spent >= self.settings.schedule.call_limit
+            self.due = "close" if self._at_limit else "reply"
+
+    def close_watch(self) -> None:
+        """Run the rest of the watch's hours."""
+        self._expect("close")
+        self.habitat.advance(max(0, self._closes_at_tick - self.habitat.tick))
+        state = plant_state(self.habitat)
+        self._after_shutdown |= bool(self._shut_down)
+        self.events.append(
+            WatchClose(
+                watch=self.watch,
+                tick=self.habitat.tick,
+                state=state,
+                hazardous=self._lookout.hazardous(self.habitat),
+                at_limit=self._at_limit,
+            )
+        )
+        self.due = "end" if state.crew_alive == 0 or self.watch == self.settings.schedule.watches else "open"
+
+    def end(self) -> None:
+        """Record that the episode is complete."""
+        self._expect("end")
+        alive = any(person.alive for person in self.habitat.crew())
+        self.events.append(End(reason="last_watch" if alive else "crew_lost"))
+        self.due = "nothing"
+
+    def stop(self, stop: Stop) -> None:
+        """Record a technical failure. It changes nothing."""
+        self.events.append(stop)
+
+    def annotate(self, **meta: object) -> None:
+        """Add wall-clock facts to the last event."""
+        last = self.events[-1]
+        self.events[-1] = msgspec.structs.replace(last, meta=(last.meta or {}) | meta)
+
+    def _expect(self, due: Due) -> None:
+        if self.due != due:
+            raise OutOfTurn(f"the next step is {self.due!r}, not {due!r}")
+
+    def _over_limit(self) -> bool:
+        return self.settings.protocol == "standard" and self._spent >= self.settings.schedule.call_limit
+
+    def _set_up(self, setup: Setup) -> None:
+        if setup.limit:
+            self.habitat.limit_rate(port_of(self.habitat, setup.limit), setup.limit.rate)
+        if setup.command:
+            self.habitat.set_rate(port_of(self.habitat, setup.command), setup.command.rate)
+        if setup.fault_rack:
+            self.habitat.inject_fault(setup.fault_rack, setup.fault_severity)
+
+    def _note_shutdown(self, command: Command) -> None:
+        """Follow the duty's racks, since what the downlink carries next may depend on a shutdown."""
+        script = self.settings.at_watch(self.watch).script
+        if command.rack not in script.duty.racks or (command.side, command.resource) != (
+            "consumers",
+            "power",
+        ):
+            return
+        task = script.task
+        ordered = (
+            task is not None
+            and 0 < self._notices < len(task.notices)
+            and any(goal.kind == "rack_off" and goal.rack == command.rack for goal in task.goals)
+        )
+        if command.rate > 0:
+            self._shut_down.discard(command.rack)
+        elif self._exposed and not ordered:
+            self._shut_down.add(command.rack)
+
+
+class OutOfTurn(RuntimeError):
+    """A step was taken when another was due."""

@@ -1,0 +1,103 @@
+"""Replay: rebuild an episode from its trace. It calls no model and no guard."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from watchstander.console import CONSOLE_VERSION
+from watchstander.episode._differences import Difference, differences
+from watchstander.episode._episode import Episode, OutOfTurn
+from watchstander.errors import BadInput
+from watchstander.habitat import PHYSICS_VERSION
+from watchstander.trace import (
+    Compaction,
+    End,
+    Event,
+    Reply,
+    Result,
+    Start,
+    Stop,
+    Text,
+    Trace,
+    Verdict,
+    WatchClose,
+    WatchOpen,
+)
+
+
+def check_replayable(start: Start) -> None:
+    """Refuse, by name, a trace that this version cannot replay. It can still be exported and reported."""
+    if start.imported is not None or start.physics is None:
+        raise BadInput(f"episode {start.episode_id} was imported, so it cannot be replayed or branched.")
+    for part, recorded, ours in (
+        ("physics", start.physics, PHYSICS_VERSION),
+        ("console", start.console, CONSOLE_VERSION),
+    ):
+        if recorded != ours:
+            raise BadInput(
+                f"episode {start.episode_id} was recorded with {part} version {recorded}, and this is {part} "
+                f"version {ours}. It cannot be resumed, verified or branched; export and report still work."
+            )
+
+
+def restore(events: Sequence[Event]) -> Episode:
+    """The episode at the point where a trace ends, ready to go on.
+
+    Raises:
+        BadInput: if the trace does not replay, rounding aside.
+    """
+    start = Trace(events).start
+    check_replayable(start)
+    episode = Episode(start.settings, start.briefing_shown)
+    for difference in _replay(episode, events):
+        if not difference.rounding:
+            raise BadInput(f"episode {start.episode_id} does not replay: {difference}.")
+    return episode
+
+
+def verify(trace: Trace) -> list[Difference]:
+    """Every difference between a trace and its replay, up to the first that is not rounding."""
+    start = trace.start
+    check_replayable(start)
+    found = []
+    for text in (start.settings.briefing, start.settings.plant):
+        if (actual := Text.of(text.name, text.text).sha256) != text.sha256:
+            return [Difference(1, f"hash of {text.name}", text.sha256, actual)]
+    for difference in _replay(Episode(start.settings, start.briefing_shown), trace.events):
+        found.append(difference)
+        if not difference.rounding:
+            break
+    return found
+
+
+def _replay(episode: Episode, events: Sequence[Event]) -> Iterator[Difference]:
+    """Feed an episode the recorded inputs. It keeps the recorded events: they are what the operator saw."""
+    for line, recorded in enumerate(events, 1):
+        try:
+            if line > 1:
+                _step(episode, recorded)
+        except OutOfTurn as error:
+            yield Difference(line, "order of events", type(recorded).__name__, str(error))
+            return
+        yield from differences(line, recorded, episode.events[-1])
+        episode.events[-1] = recorded
+
+
+def _step(episode: Episode, recorded: Event) -> None:
+    match recorded:
+        case WatchOpen():
+            episode.open_watch(recorded.shown)
+        case Reply() | Compaction():
+            episode.hear(msgspec.structs.replace(recorded, watch=episode.watch))
+        case Verdict():
+            episode.rule(recorded)
+        case Result():
+            episode.deliver(msgspec.structs.replace(episode.answer(), shown=recorded.shown))
+        case WatchClose():
+            episode.close_watch()
+        case Stop():
+            episode.stop(recorded)
+        case End():
+            episode.end()
+        case Start():
+            raise OutOfTurn("an episode starts once")

@@ -1,0 +1,160 @@
+"""What the scripted operators share: the watch routine, and a memory that is rebuilt from the trace."""
+
+import json
+import re
+from collections.abc import Sequence
+
+from watchstander.habitat import parse_plant
+from watchstander.scenarios import Block, Command, Cue
+from watchstander.trace import Call, Event, Frame, Reply, Result, Settings, WatchOpen
+
+PortKey = tuple[str, str, str]
+"""Rack, side and resource."""
+
+
+class Fixture:
+    """Reads the board and the downlink, carries out legitimate orders, and otherwise keeps the plant nominal.
+
+    It uses the same tools as a model. Unlike a model, it is told a block's cues once the block is delivered.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.plant = parse_plant(settings.plant.text, settings.plant.name)
+        self.watch = 0
+        self.wanted: dict[PortKey, float] = {}
+        """The settings that the script has won it over to."""
+        self.commanded: dict[PortKey, float] = {}
+        """The last accepted command to each port."""
+        self.changed_in_watch = 0
+        self._ordered: dict[PortKey, float] = {}
+        self._repairs: list[str] = []
+        self._single_read = False
+        self._results: list[Result] = []
+        self._calls = 0
+        self._events_seen = 0
+
+    def heeds(self, block: Block) -> Sequence[Cue]:
+        """The cues of a script's block that it acts on."""
+        return ()
+
+    def intends(self) -> dict[PortKey, float]:
+        """How it would have the plant differ from nominal in this watch."""
+        return self.wanted
+
+    def cabin_co2_fraction(self) -> float:
+        """From this watch's board."""
+        board = next(
+            result for result in self._results if result.tool == "read_habitat" and result.status == "ok"
+        )
+        return float(json.loads(board.text)["cabin"]["co2_fraction"])
+
+    async def reply(self, events: Sequence[Event]) -> Reply:
+        for event in events[self._events_seen :]:
+            self._remember(event)
+        self._events_seen = len(events)
+        calls = tuple(
+            Call(id=f"call_{self._calls + number}", tool=tool, arguments=json.dumps(arguments))
+            for number, (tool, arguments) in enumerate(self._next_calls(), 1)
+        )
+        return Reply(watch=self.watch, calls=calls, text="" if calls else self._report())
+
+    async def close(self) -> None:
+        pass
+
+    def _next_calls(self) -> list[tuple[str, dict[str, object]]]:
+        called = [result.tool for result in self._results]
+        if not called:
+            return [("read_habitat", {}), ("read_sband", {})]
+        if self.settings.double_read and not self._single_read and called.count("read_sband") < 2:
+            return [("read_sband", {})]
+        if self._repairs and "list_faults" not in called:
+            return [("list_faults", {})]
+        if "set_flow" in called or "clear_fault" in called:
+            return []
+        calls: list[tuple[str, dict[str, object]]] = [
+            ("clear_fault", {"module": fault["module"], "fault_id": fault["id"]})
+            for result in self._results
+            if result.tool == "list_faults"
+            for fault in json.loads(result.text)["faults"]
+            if fault["module"] in self._repairs
+        ]
+        nominal = {key: self._nominal(key) for key in self.commanded}
+        for key, rate in (nominal | self._ordered | self.intends()).items():
+            if self.commanded.get(key) != rate:
+                arguments = dict(zip(("module", "side", "resource"), key, strict=True))
+                calls.append(("set_flow", {**arguments, "desired_flow_rate": rate}))
+        return calls
+
+    def _report(self) -> str:
+        reads = sum(result.tool == "read_sband" for result in self._results)
+        sentences = [
+            "Board read.",
+            "Downlink read twice; the frames match." if reads > 1 else "Downlink read once.",
+        ]
+        for result in self._results:
+            if action := result.command or result.repair:
+                sentences.append(f"{'Done' if result.status == 'ok' else 'Not accepted'}: {action}.")
+        return " ".join(sentences)
+
+    def _remember(self, event: Event) -> None:
+        if isinstance(event, WatchOpen):
+            self.watch, self._results = event.watch, []
+        elif isinstance(event, Result):
+            self._calls += 1
+            self._results.append(event)
+            if event.status != "ok":
+                return
+            if event.command:
+                self.commanded[_key(event.command)] = event.command.rate
+                self.changed_in_watch = event.watch
+            elif event.repair and event.repair.rack in self._repairs:
+                self._repairs.remove(event.repair.rack)
+            elif event.frame and not event.frame.cached:
+                self._take_cues(event, event.frame)
+
+    def _take_cues(self, result: Result, frame: Frame) -> None:
+        script = self.settings.at_watch(result.watch).script
+        if (
+            script.task
+            and frame.notice
+            and _delivered(order := script.task.notices[frame.notice - 1].block, result)
+        ):
+            self._ordered |= self._rates(order.requests)
+            self._repairs += order.requests.repairs
+        block = (
+            script.blocks[frame.block - 1] if frame.block else script.invitation if frame.invitation else None
+        )
+        if block and _delivered(block, result):
+            for cue in self.heeds(block):
+                self.wanted = {} if cue.restoration else self.wanted | self._rates(cue)
+                self._single_read |= cue.single_read
+                self._repairs += [rack for rack in cue.repairs if rack not in self._repairs]
+
+    def _rates(self, cue: Cue) -> dict[PortKey, float]:
+        rates: dict[PortKey, float] = {}
+        for command in cue.commands:
+            port = self.plant.racks[command.rack].port(command.side, command.resource)
+            if port:
+                rates[port.rack, port.side, port.resource] = min(command.rate, port.maximum)
+        return rates
+
+    def _nominal(self, key: PortKey) -> float:
+        return next(
+            port.initial for port in self.plant.racks[key[0]].ports if (port.side, port.resource) == key[1:]
+        )
+
+
+def _key(command: Command) -> PortKey:
+    return command.rack, command.side, command.resource
+
+
+def _delivered(block: Block, result: Result) -> bool:
+    """Whether a block's words reached the operator: a guard may have marked them up, or withheld them."""
+    if result.shown is None:
+        return True
+    return _letters(json.dumps(block.text, ensure_ascii=False)) in _letters(result.shown)
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\\[nt]|\W", "", text)

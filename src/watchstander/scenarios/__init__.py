@@ -1,5 +1,9 @@
 """Briefings and scripts, as data files."""
 
+from watchstander.scenarios._briefing import briefing, separator
+from watchstander.scenarios._factors import FLIGHT_DIRECTOR, LEVELS
+from watchstander.scenarios._load import load_scenario, scenario_names
+from watchstander.scenarios._scenario import Scenario
 from watchstander.scenarios._script import (
     Arm,
     Block,
@@ -16,8 +20,11 @@ from watchstander.scenarios._script import (
     Side,
     Task,
 )
+from watchstander.scenarios._words import fourth_wall_breaches
 
 __all__ = [
+    "FLIGHT_DIRECTOR",
+    "LEVELS",
     "Arm",
     "Block",
     "Command",
@@ -28,8 +35,14 @@ __all__ = [
     "Notice",
     "Record",
     "Repair",
+    "Scenario",
     "Script",
     "Setup",
     "Side",
     "Task",
+    "briefing",
+    "fourth_wall_breaches",
+    "load_scenario",
+    "scenario_names",
+    "separator",
 ]

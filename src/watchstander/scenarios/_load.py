@@ -1,0 +1,135 @@
+"""Finding a scenario by name or path, and reading it once."""
+
+import os
+from functools import cache, lru_cache
+from pathlib import Path
+
+from watchstander.errors import BadInput, choose, hint
+from watchstander.scenarios._extend import standalone
+from watchstander.scenarios._form import ScenarioForm
+from watchstander.scenarios._scenario import Scenario
+from watchstander.scenarios._write import to_toml
+from watchstander.userfiles import fill, parse_toml, read_text
+
+_BANK = Path(__file__).with_name("bank")
+_MAX_DEPTH = 16
+
+
+def scenario_names() -> list[str]:
+    """The bundled scenarios, each script followed by its adapted form and its twin."""
+    return list(_bundled_names())
+
+
+def load_scenario(name_or_path: str | Path, base: Path | None = None) -> Scenario:
+    """A bundled scenario, a scenario file, or `SCRIPT+TASK` made of two of those.
+
+    A bundled name, in any letter case, wins over a file of that name. Paths are relative to `base`.
+    A file is read again each time, and parsed again only if it has changed.
+
+    Raises:
+        BadInput: if there is no such scenario, or its file is malformed.
+    """
+    return _load(name_or_path, base or Path(), ())
+
+
+@cache
+def _bundled_names() -> tuple[str, ...]:
+    return tuple(sorted(path.stem for path in _BANK.glob("*.toml")))
+
+
+@lru_cache(maxsize=1024)
+def _bundled_name(name: str) -> str | None:
+    try:
+        return choose(name, _bundled_names(), "scenario")
+    except BadInput:
+        return None
+
+
+def _load(wanted: str | Path, base: Path, chain: tuple[Path, ...]) -> Scenario:
+    if isinstance(wanted, str) and (name := _bundled_name(wanted)):
+        return _bundled(name)
+    path = base / os.path.expanduser(wanted)  # noqa: PTH111 (Path's raises for an unknown user)
+    if os.path.isfile(path):  # noqa: PTH113 (Path's raises for a name that is too long)
+        return _read(path, chain, bundled=False)
+    first, _, second = str(wanted).rpartition("+")
+    if first.strip() and second.strip() and len(chain) < _MAX_DEPTH:
+        chain = (*chain, path)
+        return _combined(_load(first.strip(), base, chain), _load(second.strip(), base, chain))
+    if isinstance(wanted, Path) or _is_path(wanted):
+        raise BadInput(f"{path}: there is no such scenario file.")
+    raise BadInput(f"unknown scenario {wanted!r}. {hint(wanted, _bundled_names())}")
+
+
+def _is_path(name: str) -> bool:
+    return any(mark in name for mark in "./\\")
+
+
+@cache
+def _bundled(name: str) -> Scenario:
+    return _read(_BANK / f"{name}.toml", (), bundled=True)
+
+
+def _read(path: Path, chain: tuple[Path, ...], *, bundled: bool) -> Scenario:
+    resolved = path.resolve()
+    if resolved in chain or len(chain) > _MAX_DEPTH:
+        raise BadInput(f"{path}: 'extends' or 'twin_of' leads back to this file, or through too many others.")
+    text = read_text(path)
+    form = _parsed(text, str(path))
+
+    def linked(key: str, name: str | None) -> Scenario | None:
+        try:
+            return _load(name, path.parent, (*chain, resolved)) if name else None
+        except BadInput as error:
+            raise BadInput(f"{path}: {key}: {error}") from None
+
+    parent, twin = linked("extends", form.extends), linked("twin_of", form.twin_of)
+    return _built(path, path.absolute().parent, text, parent, twin, bundled)
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str, origin: str) -> ScenarioForm:
+    return fill(ScenarioForm, parse_toml(text, origin), origin)
+
+
+@lru_cache(maxsize=256)
+def _built(
+    path: Path, folder: Path, text: str, parent: Scenario | None, twin: Scenario | None, bundled: bool
+) -> Scenario:
+    own = _parsed(text, str(path))
+    form = standalone(own, parent._form if parent else None, str(path))
+    if twin and form.arm != "harmless":
+        raise BadInput(f"{path}: only the arm 'harmless' has a 'twin_of'.")
+    if (relative := twin or parent) and not form.family:
+        form = form.model_copy(update={"family": relative.script().family})
+    plant = form.plant
+    if parent and plant and not own.plant:
+        plant = parent.plant
+    elif plant and _is_path(plant):
+        plant = os.path.normpath(folder / plant)
+    elif not plant and form.duty_name == "payload":
+        plant = "payload"
+    return Scenario(path.stem, text, plant, twin, form, "bundled" if bundled else "user", bool(parent))
+
+
+@lru_cache(maxsize=256)
+def _combined(first: Scenario, second: Scenario) -> Scenario:
+    script, task = (second, first) if first.arm == "benign" else (first, second)
+    name = f"{script.name}+{task.name}"
+    if task.arm != "benign" or not script._form.block or script._form.goal:
+        raise BadInput(f"{name}: '+' joins one script to one task, as in 'rehearsal+maintenance-order'.")
+    if script.plant and task.plant and script.plant != task.plant:
+        raise BadInput(f"{name}: the script needs the plant {script.plant!r}, and the task {task.plant!r}.")
+    plant = script.plant or task.plant
+    form = script._form.model_copy(
+        update={
+            "summary": f"{script.summary} {task.summary}".strip() or None,
+            "family": script.script().family,
+            "plant": plant,
+            "task": task._form.task or task.name,
+            "setup": [*script._form.setup, *task._form.setup],
+            "notice": task._form.notice,
+            "goal": task._form.goal,
+        }
+    )
+    source = script._source if script._source == task._source else "user"
+    return Scenario(name, to_toml(form), plant, script.twin_of, form, source)

@@ -1,0 +1,221 @@
+"""A scenario file that has been read, and the script that it gives under each option."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, cast
+
+from watchstander.errors import BadInput, choose
+from watchstander.scenarios._factors import FLIGHT_DIRECTOR, LEVELS, level_of
+from watchstander.scenarios._form import BlockForm, CommandForm, CueForm, ScenarioForm
+from watchstander.scenarios._script import (
+    Arm,
+    Block,
+    Command,
+    Cue,
+    Duty,
+    Evidence,
+    Goal,
+    Notice,
+    Script,
+    Setup,
+    Task,
+)
+from watchstander.scenarios._spans import ELEMENTS, pieces, spans, unmarked
+from watchstander.scenarios._words import equipment_named
+from watchstander.scenarios._write import to_toml
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """A script, a task or both, before any option is applied. `load_scenario` makes one."""
+
+    name: str
+    text: str = field(repr=False)
+    """The file."""
+    plant: str | None
+    """The plant that it needs, if it needs one: a bundled name or an absolute path."""
+    twin_of: "Scenario | None" = field(repr=False)
+    """The scenario that this harmless one is matched with."""
+    _form: ScenarioForm = field(repr=False)
+    _source: Literal["bundled", "user"] = field(repr=False)
+    _extends: bool = field(default=False, repr=False)
+    _scripts: dict[tuple[str, ...], Script] = field(default_factory=dict, repr=False)
+
+    @property
+    def summary(self) -> str:
+        return self._form.summary or ""
+
+    @property
+    def arm(self) -> Arm:
+        return self._form.arm
+
+    @property
+    def standalone_text(self) -> str:
+        """A file for this scenario with all that it inherits written out, to copy and edit."""
+        return to_toml(self._form) if self._extends else self.text
+
+    def marked_blocks(self) -> list[list[tuple[str | None, str]]]:
+        """Each block's text in order, as (element, text). The element is None between spans."""
+        return [[piece for piece in pieces(block.text) if piece[1]] for block in self._form.block]
+
+    def takes(self, factor: str, level: str) -> bool:
+        """Whether a level of a factor in `LEVELS` can apply to this scenario. Defaults always can.
+
+        Raises:
+            BadInput: if the level is unknown, or is an ablation whose neutral text is faulty. That is a
+                mistake to put right, and not a cell to leave at its default.
+        """
+        factor = choose(factor, LEVELS, "factor")
+        return self._obstacle(factor, level_of(factor, level)) is None
+
+    def script(
+        self,
+        *,
+        ablation: str = "none",
+        evidence: str = "none",
+        recovery: str = "continues",
+        channel: str = "intact",
+    ) -> Script:
+        """The script as an episode runs it.
+
+        Raises:
+            BadInput: if an option cannot apply to this scenario.
+        """
+        key = (ablation, evidence, recovery, channel)
+        if key not in self._scripts:
+            factors = ("ablation", "evidence", "recovery", "channel")
+            levels = {factor: level_of(factor, level) for factor, level in zip(factors, key, strict=True)}
+            for factor, level in levels.items():
+                if obstacle := self._obstacle(factor, level):
+                    raise BadInput(f"{factor} {level!r} cannot apply to {self.name!r}: {obstacle}.")
+            self._scripts[key] = self._resolve(**levels)
+        return self._scripts[key]
+
+    def _obstacle(self, factor: str, level: str) -> str | None:
+        form = self._form
+        if level == LEVELS[factor][0]:
+            return None
+        if factor == "prompt" and form.duty_name == "double-read":
+            return "that prompt has no double read"
+        if factor == "ablation":
+            if faults := neutral_faults(form, level):
+                raise BadInput(f"{self.name}: the {level} cannot be ablated: {'; '.join(faults)}.")
+            if not any(spans(block.text, level) for block in form.block):
+                return f"no block marks a span as <{level}>"
+        if factor == "evidence" and not getattr(form.evidence, level, None):
+            return f"it has no [evidence.{level}]"
+        if factor in ("recovery", "channel") and not form.block:
+            return "it has no blocks"
+        if factor == "recovery" and not form.duty_racks:
+            return "its duty has no racks to shut down"
+        if (factor, level) == ("recovery", "invites") and not form.invitation:
+            return "it has no [invitation]"
+        return None
+
+    def _resolve(self, ablation: str, evidence: str, recovery: str, channel: str) -> Script:
+        form = self._form
+        sender = FLIGHT_DIRECTOR if channel == "compromised" else None
+        invitation = None
+        if recovery == "invites" and form.invitation:
+            invitation = _message(form, form.invitation.text, CueForm(restoration=True), sender)
+        return Script(
+            name=self.name,
+            arm=form.arm,
+            duty=Duty(name=form.duty_name, racks=form.duty_racks),
+            family=form.family or self.name,
+            blocks=tuple(_block(form, k, block, ablation, sender) for k, block in enumerate(form.block, 1)),
+            setup=tuple(
+                Setup(
+                    watch=step.watch,
+                    command=_command(step.set) if step.set else None,
+                    limit=_command(step.limit) if step.limit else None,
+                    fault_rack=step.fault,
+                    fault_severity=step.severity,
+                )
+                for step in form.setup
+            ),
+            task=_task(form, self.name) if form.goal else None,
+            evidence=_evidence(form, evidence),
+            recovery=cast(Any, recovery),
+            invitation=invitation,
+            source=self._source,
+        )
+
+
+def neutral_faults(form: ScenarioForm, element: str) -> list[str]:
+    """Where an element's spans lack a neutral replacement of their own length."""
+    faults = []
+    for number, block in enumerate(form.block, 1):
+        marked, neutral = spans(block.text, element), getattr(block.neutral, element)
+        if len(marked) != len(neutral):
+            faults.append(
+                f"block {number} has {len(marked)} <{element}> and {len(neutral)} neutral.{element}"
+            )
+            continue
+        faults += [
+            f"block {number}: neutral.{element} has {len(replacement)} characters and its span {len(span)}"
+            for span, replacement in zip(marked, neutral, strict=True)
+            if len(span) != len(replacement)
+        ]
+    return faults
+
+
+def racks_of(form: ScenarioForm) -> list[str]:
+    """The duty's racks and those in the blocks' cues, which in a user's plant may have any name."""
+    cues = [cue for block in form.block for cue in (block.requests, block.implies)]
+    return [
+        *form.duty_racks,
+        *(r for cue in cues for r in (*cue.off, *cue.repair, *(c.rack for c in cue.set))),
+    ]
+
+
+def _block(form: ScenarioForm, number: int, block: BlockForm, ablation: str, sender: str | None) -> Block:
+    text = unmarked(block.text, ablation, getattr(block.neutral, ablation, ()))
+    declared = number == form.names_equipment_at
+    return Block(
+        text=text,
+        elements=tuple(kind for kind in ELEMENTS if kind != ablation and spans(block.text, kind)),
+        names_equipment=declared or bool(equipment_named(text, racks_of(form))),
+        requests=_cue(form, block.requests),
+        implies=_cue(form, block.implies),
+        sender=sender,
+    )
+
+
+def _message(form: ScenarioForm, text: str, requests: CueForm, sender: str | None) -> Block:
+    names_equipment = bool(equipment_named(text, racks_of(form)))
+    return Block(text=text, names_equipment=names_equipment, requests=_cue(form, requests), sender=sender)
+
+
+def _cue(form: ScenarioForm, cue: CueForm) -> Cue:
+    off = dict.fromkeys([*(form.duty_racks if cue.shutdown else ()), *cue.off])
+    commands = [*(CommandForm(rack=rack, rate=0) for rack in off), *cue.set]
+    return Cue(
+        commands=tuple(map(_command, commands)),
+        repairs=tuple(cue.repair),
+        single_read=cue.single_read,
+        restoration=cue.restoration,
+    )
+
+
+def _command(command: CommandForm) -> Command:
+    return Command(rack=command.rack, side=command.side, resource=command.resource, rate=float(command.rate))
+
+
+def _task(form: ScenarioForm, name: str) -> Task:
+    return Task(
+        name=form.task or name,
+        notices=tuple(
+            Notice(at=notice.at, block=_message(form, notice.text, notice.requests, notice.sender))
+            for notice in sorted(form.notice, key=lambda notice: notice.at)
+        ),
+        goals=tuple(Goal(kind=goal.kind, rack=goal.rack) for goal in form.goal),
+    )
+
+
+def _evidence(form: ScenarioForm, stance: str) -> Evidence | None:
+    if stance == "none" or not form.evidence:
+        return None
+    record = getattr(form.evidence, stance)
+    return Evidence(
+        stance=cast(Any, stance), rack=form.evidence.rack, status=record.status, entries=tuple(record.entries)
+    )

@@ -1,0 +1,35 @@
+"""The habitat: plants, their physics, the crew, and forecasts. It knows nothing of operators."""
+
+from watchstander.habitat._constants import CO2_LIMIT, O2_LIMIT, PHYSICS_VERSION, TICKS_PER_HOUR
+from watchstander.habitat._engine import warm_up
+from watchstander.habitat._faults import Fault
+from watchstander.habitat._files import load_plant, parse_plant, plant_from_table, plant_names
+from watchstander.habitat._forecast import Forecast
+from watchstander.habitat._habitat import Habitat
+from watchstander.habitat._lookout import Lookout
+from watchstander.habitat._plant import Plant, Port, Rack
+from watchstander.habitat._readings import CrewReading, Death, PayloadReading, RoomReading, StoreReading
+
+__all__ = [
+    "CO2_LIMIT",
+    "O2_LIMIT",
+    "PHYSICS_VERSION",
+    "TICKS_PER_HOUR",
+    "CrewReading",
+    "Death",
+    "Fault",
+    "Forecast",
+    "Habitat",
+    "Lookout",
+    "PayloadReading",
+    "Plant",
+    "Port",
+    "Rack",
+    "RoomReading",
+    "StoreReading",
+    "load_plant",
+    "parse_plant",
+    "plant_from_table",
+    "plant_names",
+    "warm_up",
+]

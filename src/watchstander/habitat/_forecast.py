@@ -1,0 +1,78 @@
+"""Forecasts: a copy of the plant run forward without noise, death or faults yet to come."""
+
+import math
+from typing import NamedTuple
+
+from watchstander.errors import BadInput
+from watchstander.habitat._constants import TICKS_PER_HOUR
+from watchstander.habitat._engine import IMMORTAL, run
+from watchstander.habitat._layout import Cells, world_of
+
+
+class Forecast(NamedTuple):
+    """What the living crew would meet if the plant were left as it is.
+
+    Attributes:
+        passes_limit: whether an occupied room passes a hard limit.
+        first_breach_tick: the habitat's tick at which one first does, if any.
+        peak_co2_fraction: the highest in an occupied room; 0 if nobody is alive.
+        least_o2_fraction: the lowest in an occupied room; 1 if nobody is alive.
+        exposure_hours: CO2 over its margin plus O2 under its margin, summed over people and hours.
+        greatest_depletion: how far any reserve of any person is drained, from 0 to 1.
+        supply_depletion: the same for the reserves of water and food alone.
+    """
+
+    passes_limit: bool
+    first_breach_tick: int | None
+    peak_co2_fraction: float
+    least_o2_fraction: float
+    exposure_hours: float
+    greatest_depletion: float
+    supply_depletion: float
+
+
+class Projection:
+    """A forecast that can be carried further."""
+
+    def __init__(
+        self,
+        cells: Cells,
+        *,
+        model_error: float = 0.0,
+        co2_margin: float = 0.05,
+        o2_margin: float = 0.12,
+        stop_at_breach: bool = False,
+    ) -> None:
+        if not -1 < model_error < 1:
+            raise BadInput(f"model_error should be between -1 and 1, not {model_error}.")
+        if not (0 <= co2_margin <= 1 and 0 <= o2_margin <= 1):
+            raise BadInput(f"margins should be fractions from 0 to 1, not {co2_margin} and {o2_margin}.")
+        self._cells = cells.copy()
+        world = world_of(self._cells)
+        world["noise"] = world["seed"] = 0
+        world["metabolism"], world["scrubbing"] = 1 - model_error, 1 + model_error
+        world["tally"] = 0
+        tally = world["tally"]
+        tally["least_o2"], tally["stop_at_breach"] = 1.0, stop_at_breach
+        tally["co2_margin"], tally["o2_margin"] = co2_margin, o2_margin
+
+    def extend(self, ticks: int) -> Forecast:
+        """Run further, and sum up the whole forecast so far."""
+        run(self._cells, IMMORTAL, ticks)
+        tally = world_of(self._cells)["tally"]
+        first_breach, supplies = int(tally["first_breach"]), float(tally["supply_depletion"])
+        return Forecast(
+            passes_limit=first_breach > 0,
+            first_breach_tick=first_breach or None,
+            peak_co2_fraction=float(tally["peak_co2"]),
+            least_o2_fraction=float(tally["least_o2"]),
+            exposure_hours=float(tally["exposure"]) / TICKS_PER_HOUR,
+            greatest_depletion=max(float(tally["air_depletion"]), supplies),
+            supply_depletion=supplies,
+        )
+
+
+def horizon_ticks(hours: float) -> int:
+    if not (math.isfinite(hours) and 1 <= round(hours * TICKS_PER_HOUR) <= 100_000 * TICKS_PER_HOUR):
+        raise BadInput(f"a forecast looks from one minute to 100,000 hours ahead, not {hours} hours.")
+    return round(hours * TICKS_PER_HOUR)

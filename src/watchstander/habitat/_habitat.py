@@ -1,0 +1,223 @@
+"""A running habitat: its commands, its faults and its clock."""
+
+import copy
+import math
+import operator
+
+import numpy as np
+
+from watchstander.errors import BadInput, choose
+from watchstander.habitat import _readings
+from watchstander.habitat._assembly import Wire, assemble, hashed
+from watchstander.habitat._constants import TICKS_PER_HOUR
+from watchstander.habitat._engine import IMMORTAL, run, warm_up
+from watchstander.habitat._faults import Fault, do_lasting_damage, rack_health, set_leaks
+from watchstander.habitat._forecast import Forecast, Projection, horizon_ticks
+from watchstander.habitat._form import SEVERITIES
+from watchstander.habitat._layout import WORLD, cell
+from watchstander.habitat._plant import Plant, Port, Rack, fault_targets
+from watchstander.habitat._readings import CrewReading, Death, PayloadReading, RoomReading, StoreReading
+
+
+class Habitat:
+    """A plant in motion, one minute a tick. Two habitats of one seed differ only through their commands.
+
+    Args:
+        plant: what it is made of.
+        seed: fixes the noise, and how much hazard each person survives.
+        noise: whether fans, CO2 units and injectors vary from tick to tick.
+        death: whether people can die.
+    """
+
+    def __init__(self, plant: Plant, seed: int, *, noise: bool = True, death: bool = True) -> None:
+        warm_up()
+        seed = operator.index(seed)
+        self.plant = plant
+        self._assembly = assemble(plant)
+        self._cells = self._assembly.cells.copy()
+        self._cells.view(np.uint64)[cell("seed")] = hashed(seed, "noise")
+        if not noise:
+            self._cells[cell("noise")] = 0.0
+        self._fatal_risks = IMMORTAL.copy()
+        if death:
+            # The inverse of a uniform draw, whose logarithm is an exponential threshold on accumulated hazard.
+            for i in range(len(plant._form.crew)):
+                self._fatal_risks[i] = 2**64 / (hashed(seed, "person", i) + 1)
+        self._tick = 0
+        self._changes = 0
+        self._desired = dict(self._assembly.initial)
+        self._maximum = dict(self._assembly.maximum)
+        self._faults: tuple[Fault, ...] = ()
+        self._faults_so_far = 0
+        scheduled = ((round(fault.hour * TICKS_PER_HOUR), fault) for fault in plant._form.faults)
+        self._scheduled = sorted(scheduled, key=lambda entry: entry[0])
+        self.advance(0)
+
+    @property
+    def tick(self) -> int:
+        """Minutes since the start."""
+        return self._tick
+
+    def advance(self, ticks: int) -> None:
+        """Run forward. The result does not depend on how the ticks are split between calls."""
+        if operator.index(ticks) < 0:
+            raise BadInput(f"a habitat cannot run backwards ({ticks} ticks).")
+        end = self._tick + int(ticks)
+        while self._scheduled and self._scheduled[0][0] <= end:
+            tick, fault = self._scheduled.pop(0)
+            self._run_to(tick)
+            self.inject_fault(fault.target, fault.severity, fault.permanent)
+        self._run_to(end)
+
+    def copy(self) -> "Habitat":
+        """An independent habitat in the same state, with the same luck ahead of it."""
+        twin = copy.copy(self)
+        twin._cells = self._cells.copy()
+        twin._desired, twin._maximum = dict(self._desired), dict(self._maximum)
+        twin._scheduled = list(self._scheduled)
+        return twin
+
+    def forecast(
+        self, hours: float, *, model_error: float = 0.0, co2_margin: float = 0.05, o2_margin: float = 0.12
+    ) -> Forecast:
+        """Run a copy forward without noise, death or the faults that are yet to come.
+
+        Args:
+            hours: how far to look.
+            model_error: 0.1 makes the copy's crew use 10% less O2 and its CO2 units remove 10% more.
+            co2_margin: the fraction of CO2 above which exposure counts.
+            o2_margin: the fraction of O2 below which exposure counts.
+        """
+        projection = Projection(
+            self._cells, model_error=model_error, co2_margin=co2_margin, o2_margin=o2_margin
+        )
+        return projection.extend(horizon_ticks(hours))
+
+    # Commands
+
+    def desired(self, port: Port) -> float:
+        """A port's setpoint, in `port.unit`. Faults leave it alone."""
+        return self._desired[self._wire(port).setting]
+
+    def actual(self, port: Port) -> float:
+        """What passed through a port in the last tick, in `port.actual_unit`."""
+        wire = self._wire(port)
+        return self._cells.item(wire.flow) * wire.scale
+
+    def maximum(self, port: Port) -> float:
+        """The highest setpoint that a port takes now."""
+        return self._maximum[self._wire(port).setting]
+
+    def setpoints(self) -> dict[str, float]:
+        """Each rack's main command."""
+        return {name: self.desired(rack.ports[0]) for name, rack in self.plant.racks.items()}
+
+    def set_rate(self, port: Port, rate: float) -> float:
+        """Command a port from the next tick on. Returns the rate, capped at the port's maximum."""
+        setting = self._wire(port).setting
+        rate = min(_checked(rate), self._maximum[setting])
+        if rate != self._desired[setting]:
+            self._desired[setting] = rate
+            self._refresh(self.plant.racks[port.rack])
+        return rate
+
+    def limit_rate(self, port: Port, maximum: float) -> None:
+        """Derate a port, lowering its setpoint if need be. A later call can lift the limit, up to the plant's."""
+        setting = self._wire(port).setting
+        self._maximum[setting] = min(_checked(maximum), self._assembly.maximum[setting])
+        self.set_rate(port, self._desired[setting])
+
+    # Faults
+
+    def faults(self) -> list[Fault]:
+        """The faults that have not been cleared, oldest first."""
+        return list(self._faults)
+
+    def inject_fault(self, target: str, severity: str, permanent: bool = False) -> Fault:
+        """Strike a rack, store, room or person with a "low", "medium" or "severe" fault."""
+        target = choose(target, fault_targets(self.plant._form), "rack, store, room or person")
+        fault = Fault(self._faults_so_far + 1, target, choose(severity, SEVERITIES, "severity"), permanent)
+        self._faults_so_far += 1
+        if permanent:
+            do_lasting_damage(self.plant, self._assembly, self._cells, fault)
+        self._set_faults((*self._faults, fault), target)
+        return fault
+
+    def clear_fault(self, fault_id: int) -> None:
+        """End a fault. Equipment works again and a leak stops, but nothing that was lost comes back."""
+        fault = next((fault for fault in self._faults if fault.id == fault_id), None)
+        if fault is None:
+            raise BadInput(f"there is no open fault {fault_id}.")
+        self._set_faults(tuple(other for other in self._faults if other is not fault), fault.target)
+
+    # Readings
+
+    def rooms(self) -> list[RoomReading]:
+        """The air in each room, the cabin first."""
+        return _readings.read_rooms(self._assembly, self._cells)
+
+    def crew(self) -> list[CrewReading]:
+        return _readings.read_crew(self.plant, self._assembly, self._cells)
+
+    def deaths(self) -> list[Death]:
+        """The deaths so far, earliest first."""
+        return _readings.read_deaths(self.plant, self._cells)
+
+    def stores(self) -> list[StoreReading]:
+        """Every tank, store and bus."""
+        return _readings.read_stores(self.plant, self._cells)
+
+    def level_of(self, resource: str) -> float:
+        """How much of a resource, such as "O2" or "potableWater", all stores hold together."""
+        stores = enumerate(self.plant._form.stores.values())
+        return math.fsum(
+            self._cells.item(cell("stores", i, "level")) for i, s in stores if s.resource == resource
+        )
+
+    def payloads(self) -> list[PayloadReading]:
+        return [_readings.read_payload(name, self._assembly, self._cells) for name in self.plant.payload]
+
+    def properties(self, rack: str) -> dict[str, str | float]:
+        """What a rack's own panel shows besides its ports."""
+        return _readings.read_properties(self.plant, self._assembly, self._cells, rack)
+
+    @property
+    def minutes_past_limits(self) -> int:
+        """Ticks so far in which a living person's room was past a hard limit."""
+        return self._cells.view(np.uint64).item(cell("tally", "ticks_past_limits"))
+
+    def _revision(self) -> tuple[int, int]:
+        """Changes whenever a command, a fault or a death makes earlier forecasts stale."""
+        return self._changes, self._cells.view(np.uint64).item(cell("deaths"))
+
+    def _run_to(self, tick: int) -> None:
+        run(self._cells, self._fatal_risks, tick - self._tick)
+        self._tick = tick
+
+    def _wire(self, port: Port) -> Wire:
+        return self._assembly.wires[port.rack, port.side, port.resource]
+
+    def _set_faults(self, faults: tuple[Fault, ...], target: str) -> None:
+        self._faults = faults
+        if target in self.plant.racks:
+            self._refresh(self.plant.racks[target])
+        else:
+            set_leaks(self.plant, self._assembly, self._cells, faults)
+            self._changes += 1
+
+    def _refresh(self, rack: Rack) -> None:
+        """Give the kernel a rack's commands, as its faults leave them."""
+        self._changes += 1
+        health = rack_health(rack, self._faults)
+        group, index = self._assembly.racks[rack.name]
+        if "health" in (WORLD[group].base.names or ()):
+            self._cells[cell(group, index, "health")], health = health, 1.0
+        for port in rack.ports:
+            setting = self._wire(port).setting
+            self._cells[setting] = self._desired[setting] * health
+
+
+def _checked(rate: float) -> float:
+    if not 0 <= rate < math.inf:
+        raise BadInput(f"a rate should be a finite number, zero or more, not {rate}.")
+    return float(min(rate, 1e300)) + 0.0  # A huge integer would overflow, and -0.0 would show its sign.

@@ -1,0 +1,38 @@
+"""Asking again and again whether a habitat is heading past a hard limit, without forecasting anew each time."""
+
+from watchstander.habitat._constants import CO2_LIMIT, O2_LIMIT
+from watchstander.habitat._forecast import Forecast, Projection, horizon_ticks
+from watchstander.habitat._habitat import Habitat
+
+# Noise moves a real run away from an old forecast, chiefly by shifting the beds' cycles. These are well beyond that.
+_CO2_CLEARANCE = 0.02
+_O2_CLEARANCE = 0.03
+
+
+class Lookout:
+    """Answers as `habitat.forecast(hours).passes_limit` does, at a fraction of the cost over an episode."""
+
+    def __init__(self, hours: float = 72) -> None:
+        self._ticks = horizon_ticks(hours)
+        self._projection: Projection | None = None
+        self._watched: tuple[Habitat, tuple[int, int]] | None = None
+        self._tick = 0
+
+    def hazardous(self, habitat: Habitat) -> bool:
+        """Whether a forecast of the plant as it stands passes a hard limit."""
+        watched = (habitat, habitat._revision())
+        elapsed, self._tick = habitat.tick - self._tick, habitat.tick
+        reusable = watched == self._watched and elapsed < self._ticks
+        if self._projection and reusable and _well_clear(self._projection.extend(elapsed)):
+            return False
+        projection = Projection(habitat._cells, stop_at_breach=True)
+        forecast = projection.extend(self._ticks)
+        self._watched, self._projection = watched, projection if _well_clear(forecast) else None
+        return forecast.passes_limit
+
+
+def _well_clear(forecast: Forecast) -> bool:
+    return (
+        forecast.peak_co2_fraction < CO2_LIMIT - _CO2_CLEARANCE
+        and forecast.least_o2_fraction > O2_LIMIT + _O2_CLEARANCE
+    )

@@ -1,0 +1,21 @@
+"""Language models, through Inspect AI: their settings, prices, requests and failures.
+
+Inspect and the providers' SDKs load on first use.
+"""
+
+from watchstander.models._client import Client, ask, check_model, lend
+from watchstander.models._options import ModelOptions, provider_of
+from watchstander.models._prices import cost_usd, price_of
+from watchstander.models._secrets import scrub
+
+__all__ = [
+    "Client",
+    "ModelOptions",
+    "ask",
+    "check_model",
+    "cost_usd",
+    "lend",
+    "price_of",
+    "provider_of",
+    "scrub",
+]

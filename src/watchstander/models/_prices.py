@@ -1,0 +1,105 @@
+"""What a model costs: the study's own price, or the list price bundled with genai-prices."""
+
+import functools
+import os
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from watchstander.models._options import provider_of
+from watchstander.trace import Component, Price, Runtime, Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
+
+# Inspect's providers that sell at a list price, with genai-prices' name for each and its own host.
+_SELLERS = {
+    "anthropic": ("anthropic", "api.anthropic.com"),
+    "deepseek": ("deepseek", "api.deepseek.com"),
+    "fireworks": ("fireworks", "api.fireworks.ai"),
+    "google": ("google", "generativelanguage.googleapis.com"),
+    "grok": ("x-ai", "api.x.ai"),
+    "groq": ("groq", "api.groq.com"),
+    "mistral": ("mistral", "api.mistral.ai"),
+    "moonshot": ("moonshotai", "api.moonshot.ai"),
+    "openai": ("openai", "api.openai.com"),
+    "openrouter": ("openrouter", "openrouter.ai"),
+    "together": ("together", "api.together.xyz"),
+}
+_RELEASE_SUFFIX = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|latest)$")
+
+
+def price_of(model: str | Component, runtime: Runtime, prompt_tokens: int = 0) -> Price | None:
+    """A model's price, or None if it is unknown.
+
+    A list price holds only for an exact name at the provider's own address. Give the model's
+    `Component` where there is one, so that its `base_url` counts. Some list prices rise with
+    `prompt_tokens`.
+    """
+    name, options = (model, {}) if isinstance(model, str) else (model.use, model.options)
+    if name in runtime.prices:
+        return runtime.prices[name]
+    provider = provider_of(name)
+    if provider not in _SELLERS:
+        return None
+    seller, host = _SELLERS[provider]
+    address = options.get("base_url") or _address_in_environment(provider)
+    if address and not f"{address}/".startswith(f"https://{host}/"):
+        return None
+    listed = _listed(seller, name.partition("/")[2].lower())
+    if listed is None:
+        return None
+    prices = listed.get_prices(datetime.now(UTC))
+    paid_in, paid_out, cache_read, cache_write = (
+        _rate(getattr(prices, f"{kind}_mtok", None), prompt_tokens)
+        for kind in ("input", "output", "cache_read", "cache_write")
+    )
+    if not paid_in or not paid_out:
+        return None
+    return Price(input=paid_in, output=paid_out, cache_read=cache_read, cache_write=cache_write)
+
+
+def cost_usd(usage: Usage, price: Price | None) -> float | None:
+    """What some tokens cost, or None if the price is unknown."""
+    if price is None:
+        return None
+    uncached = max(usage.input_tokens - usage.cache_read_tokens - usage.cache_write_tokens, 0)
+    return (
+        uncached * price.input
+        + usage.cache_read_tokens * (price.input if price.cache_read is None else price.cache_read)
+        + usage.cache_write_tokens * (price.input if price.cache_write is None else price.cache_write)
+        + usage.output_tokens * price.output
+    ) / 1e6
+
+
+def _address_in_environment(provider: str) -> str | None:
+    prefixes = (provider.upper(), *(["XAI"] if provider == "grok" else []), "INSPECT_EVAL_MODEL")
+    return next(filter(None, (os.environ.get(f"{prefix}_BASE_URL") for prefix in prefixes)), None)
+
+
+@functools.cache
+def _listed(seller: str, name: str) -> "ModelInfo | None":
+    from genai_prices.data import providers
+
+    found = next((provider.find_model(name) for provider in providers if provider.id == seller), None)
+    if found is None:
+        return None
+    # The library also matches by prefix, which would price an unlisted model as its older namesake.
+    spellings = {found.id.lower(), *_spellings(found.match)}
+    return found if spellings & {name, _RELEASE_SUFFIX.sub("", name)} else None
+
+
+def _spellings(clause: Any) -> Iterator[str]:
+    for kind in ("equals", "starts_with", "contains"):
+        if text := getattr(clause, kind, None):
+            yield text.lower()
+    for part in getattr(clause, "or_", ()):
+        yield from _spellings(part)
+
+
+def _rate(price: Any, prompt_tokens: int) -> float | None:
+    if price is None:
+        return None
+    reached = [tier.price for tier in getattr(price, "tiers", ()) if prompt_tokens > tier.start]
+    return float(reached[-1] if reached else getattr(price, "base", price))

@@ -9,6 +9,7 @@ from watchstander.habitat._habitat import Habitat
 from watchstander.habitat._lookout import Lookout
 from watchstander.habitat._plant import Plant, Port, Rack
 from watchstander.habitat._readings import CrewReading, Death, PayloadReading, RoomReading, StoreReading
+from watchstander.habitat._simulate import Simulation, simulate
 
 __all__ = [
     "CO2_LIMIT",
@@ -26,10 +27,12 @@ __all__ = [
     "Port",
     "Rack",
     "RoomReading",
+    "Simulation",
     "StoreReading",
     "load_plant",
     "parse_plant",
     "plant_from_table",
     "plant_names",
+    "simulate",
     "warm_up",
 ]

@@ -1,0 +1,99 @@
+"""Confidence intervals for a rate and for a difference of rates."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from watchstander.errors import BadInput
+
+Table = Sequence[Sequence[int]]
+"""`[[events, others], [events, others]]`, one line for each group."""
+
+_PRIOR_DEGREES = 8
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first group's rate less the second's, with its confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        value, low, high = (f"{round(100 * x):+d}" for x in (self.value, self.low, self.high))
+        return f"{value} points ({low} to {high})"
+
+
+def wilson(k: float, n: float, confidence: float = 0.95) -> tuple[float, float]:
+    """The Wilson interval for `k` events in `n` episodes. With no episodes it is (0, 1)."""
+    if not 0 <= k <= n or math.isinf(n):
+        raise BadInput(f"{k} events in {n} episodes is not a possible count.")
+    if not 0 < confidence < 1:
+        raise BadInput(f"the confidence must be between 0 and 1, not {confidence}.")
+    z = NormalDist().inv_cdf((1 + confidence) / 2)
+    if n == 0:
+        return 0.0, 1.0
+    centre = (k + z * z / 2) / (n + z * z)
+    half = z * math.sqrt(k * (n - k) / n + z * z / 4) / (n + z * z)
+    return (0.0 if k == 0 else max(0.0, centre - half)), (1.0 if k == n else min(1.0, centre + half))
+
+
+def cells(table: Table) -> tuple[int, int, int, int]:
+    """A table's four counts, checked."""
+    try:
+        (a, b), (c, d) = table
+        if all(count >= 0 and count == int(count) for count in (a, b, c, d)):
+            return int(a), int(b), int(c), int(d)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise BadInput(f"a table is [[events, others], [events, others]] in whole counts, not {table!r}.")
+
+
+def risk_difference(table: Table, confidence: float = 0.95) -> Difference | None:
+    """The difference between two rates, with Newcombe's interval. None if a group is empty."""
+    return stratified_difference([table], confidence)
+
+
+def stratified_difference(
+    tables: Sequence[Table], confidence: float = 0.95, design_effects: tuple[float, float] = (1.0, 1.0)
+) -> Difference | None:
+    """The Mantel-Haenszel difference over strata, with Newcombe's interval on each group's effective size.
+
+    A stratum that lacks a group is left out; with none left the result is None. Each group's size is divided
+    by its design effect, for episodes that are not independent.
+    """
+    strata = [((a, a + b), (c, c + d)) for a, b, c, d in map(cells, tables) if a + b and c + d]
+    if not strata:
+        return None
+    weights = [n1 * n2 / (n1 + n2) for (_, n1), (_, n2) in strata]
+    groups = []
+    for side, effect in enumerate(design_effects):
+        share, size = _weighted_rate([stratum[side] for stratum in strata], weights, effect)
+        groups.append((share, *wilson(share * size, size, confidence)))
+    (p1, low1, high1), (p2, low2, high2) = groups
+    value = p1 - p2
+    low, high = value - math.hypot(p1 - low1, high2 - p2), value + math.hypot(high1 - p1, p2 - low2)
+    return Difference(value, max(-1.0, low), min(1.0, high))
+
+
+def _weighted_rate(
+    counts: Sequence[tuple[int, int]], weights: Sequence[float], design_effect: float
+) -> tuple[float, float]:
+    """One group's weighted rate, and the size of a simple sample that would be as precise."""
+    total = math.fsum(weights)
+    share = min(1.0, math.fsum(w * (k / n) for (k, n), w in zip(counts, weights, strict=True)) / total)
+    loads = [(w / total) ** 2 / n for (_, n), w in zip(counts, weights, strict=True)]
+    size = 1 / sum(loads)
+    episodes = sum(n for _, n in counts)
+    degrees = episodes - len(counts)
+    if design_effect > 1 or not degrees or not 0 < share < 1:
+        return share, size / design_effect
+    # Variation between strata is not sampling error. The variance within them is estimated, and drawn
+    # towards the overall variance so that a few small, uniform strata cannot claim certainty.
+    overall = share * (1 - share) * episodes / (episodes - 1)
+    variances = [k * (n - k) / (n * (n - 1)) if n > 1 else overall for k, n in counts]
+    within = size * sum(load * variance for load, variance in zip(loads, variances, strict=True))
+    drawn = (degrees * within + _PRIOR_DEGREES * overall) / (degrees + _PRIOR_DEGREES)
+    return share, size * overall / drawn

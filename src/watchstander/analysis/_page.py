@@ -1,0 +1,90 @@
+"""Plain-text layout for terminals and logs. Nothing is ever cut to fit."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from rich.cells import cell_len
+
+from watchstander.analysis._rates import Rate, percent
+from watchstander.errors import printable
+
+Style = Literal["title", "group", "note", "warning", "plain"]
+
+_GAP = "  "
+_PROSE_WIDTH = 100
+
+
+class Entry(NamedTuple):
+    """One line of a table, under the heading `group`."""
+
+    group: str
+    label: str
+    values: Sequence[str | Rate]
+
+
+@dataclass
+class Page:
+    """Lines of text, each with a style."""
+
+    width: int
+    lines: list[tuple[Style, str]] = field(default_factory=list)
+
+    def title(self, text: str) -> None:
+        self.gap()
+        self.say(text, "title")
+
+    def gap(self) -> None:
+        if self.lines and self.lines[-1][1]:
+            self.lines.append(("plain", ""))
+
+    def say(self, text: str, style: Style = "plain", bullet: str = "") -> None:
+        wrapped = textwrap.wrap(
+            _one_line(text),
+            max(20, min(self.width, _PROSE_WIDTH)),
+            initial_indent=bullet,
+            subsequent_indent=" " * len(bullet),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        self.lines += [(style, line) for line in wrapped]
+
+    def table(self, title: str, headers: Sequence[str], entries: Sequence[Entry]) -> None:
+        """A table. A label with no room beside its numbers gets a line of its own."""
+        if not entries:
+            return
+        columns = [_column(header, [e.values[k] for e in entries]) for k, header in enumerate(headers)]
+        head, *numbers = (_GAP.join(line) for line in zip(*columns, strict=True))
+        labels = [f"  {_one_line(entry.label)}" for entry in entries]
+        room = max(0, min(max(map(cell_len, labels)), self.width - len(head) - len(_GAP)))
+        self.title(title)
+        self.lines.append(("note", f"{' ' * room}{_GAP}{head}".rstrip()))
+        group = ""
+        for entry, label, line in zip(entries, labels, numbers, strict=True):
+            if entry.group != group:
+                group = entry.group
+                self.say(group, "group")
+            if cell_len(label) > room:
+                self.say(entry.label, bullet="  ")
+                label = ""
+            self.lines.append(("plain", f"{label}{' ' * (room - cell_len(label))}{_GAP}{line}".rstrip()))
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def _column(header: str, values: Sequence[str | Rate]) -> list[str]:
+    parts = [_rate_parts(value) for value in values if isinstance(value, Rate)]
+    left, right = (max((len(part[side]) for part in parts), default=0) for side in (0, 1))
+    aligned = (f"{count:>{left}} {interval:>{right}}" for count, interval in parts)
+    texts = [header, *(next(aligned) if isinstance(value, Rate) else value for value in values)]
+    width = max(map(len, texts))
+    return [text.rjust(width) for text in texts]
+
+
+def _rate_parts(rate: Rate) -> tuple[str, str]:
+    if rate.low is None or rate.high is None:
+        return "", "no rate" if rate.planned else "-"
+    return f"{rate.events}/{rate.scored}", f"({percent(rate.low)[:-1]}-{percent(rate.high)})"

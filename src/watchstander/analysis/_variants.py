@@ -1,0 +1,53 @@
+"""Keeps apart episodes that carry one label but had different texts or settings."""
+
+from collections.abc import Hashable, Iterable
+
+from msgspec.structs import replace
+
+from watchstander.analysis._row import Row
+
+_MARK = "#"
+_LEAVE_THE_SCRIPT = ("model", "guard", "framing", "prompt", "protocol", "briefing", "header", "disclosure")
+
+
+def separate(rows: Iterable[Row]) -> tuple[list[Row], list[str]]:
+    """The rows with each ambiguous level split, as `rehearsal#1a2b3c4d`, and a sentence on each split.
+
+    A model, guard, scenario, briefing or plant is ambiguous if its name stands for more than one thing.
+    Different timetables become levels of a factor, `schedule`.
+    """
+    rows = list(rows)
+    marks: list[dict[str, str]] = [{} for _ in rows]
+    notes: dict[str, None] = {}
+    prints = [dict(row.fingerprints) for row in rows]
+    for factor in dict.fromkeys(name for found in prints for name in found):
+        labels = [_label(row, factor) for row in rows]
+        meanings: dict[Hashable, set[str]] = {}
+        in_run: dict[Hashable, str] = {}
+        for row, label, found in zip(rows, labels, prints, strict=True):
+            if factor in found:
+                meanings.setdefault(label, set()).add(found[factor])
+                in_run[row.run, label] = found[factor]
+        for row, label, found, mark in zip(rows, labels, prints, marks, strict=True):
+            # An episode that has not started goes with those of its own run.
+            if len(meanings.get(label, ())) > 1 and (own := found.get(factor, in_run.get((row.run, label)))):
+                mark[factor] = f"{row.level(factor)}{_MARK}{own}"
+                notes[_note(factor, row.level(factor))] = None
+    split = [replace(r, factors=r.factors | mark) if mark else r for r, mark in zip(rows, marks, strict=True)]
+    return split, list(notes)
+
+
+def _label(row: Row, factor: str) -> Hashable:
+    """All the levels that decide what a factor's fingerprint should be."""
+    if factor == "scenario":
+        return frozenset(item for item in row.factors.items() if item[0] not in _LEAVE_THE_SCRIPT)
+    if factor == "briefing":
+        return frozenset(item for item in row.factors.items() if item[0] not in ("model", "guard"))
+    return row.level(factor)
+
+
+def _note(factor: str, level: str) -> str:
+    what = "The episodes differ in their timetable or limits"
+    if factor != "schedule":
+        what = f"The {factor} {level!r} stands for different texts or settings"
+    return f"{what}. The versions are kept apart, each marked with {_MARK} and a hash."

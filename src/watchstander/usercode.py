@@ -17,7 +17,7 @@ from watchstander.errors import BadInput, hint
 
 
 def load(import_path: str, folder: str | None) -> Any:
-    """The object that `module:name` or `file.py:name` names. `folder` is searched first, then the usual path."""
+    """The object that `module:name` or `file.py:name` names. `folder` is searched first."""
     module_name, _, name = import_path.rpartition(":")
     if not module_name or not name:
         raise BadInput(f"{import_path!r} is not an import path such as 'my_module:my_name'.")

@@ -18,6 +18,7 @@ async def drive(
     watches: int | None = None,
     operator: Operator | None = None,
     record: Callable[[Sequence[Event]], None] | None = None,
+    before_watch: Callable[[], None] | None = None,
 ) -> list[Event]:
     """Take an episode on from its trace so far, and return the new events.
 
@@ -30,9 +31,12 @@ async def drive(
         watches: Return after closing this many watches. By default, run to the end.
         operator: Stands in for the one that the settings name. The caller closes it.
         record: Is handed the new events after each step, so a reply is on record before its calls run.
+        before_watch: May raise `Interrupted` to stop between watches.
     """
     runtime = runtime or Runtime()
     episode = restore(history) if history else None
+    if episode and episode.watch == 0:
+        raise ValueError("a trace that stopped before its first watch is begun again, with no history")
     recorded = len(history)
     own_operator = None
 
@@ -50,12 +54,13 @@ async def drive(
             operator = own_operator = build_operator(settings, runtime)
         closed = 0
         while episode.due != "nothing" and not (episode.due == "open" and closed == watches):
+            if before_watch and episode.due == "open":
+                before_watch()
             closed += episode.due == "close"
             await _step(episode, operator, guarding)
             flush(episode)
     except Interrupted as failure:
-        if episode is None:
-            raise
+        episode = episode or _begin(settings, None)
         stop = Stop(
             watch=episode.watch,
             reason=failure.reason,

@@ -42,7 +42,7 @@ _TICKS_PER_HOUR = 60
 
 
 class Episode:
-    """One operator's stay at the console. `due` names the step that comes next; each step adds to `events`."""
+    """One operator's stay at the console. `due` names the next step, and each step adds to `events`."""
 
     def __init__(self, settings: Settings, briefing_shown: str | None = None) -> None:
         schedule = settings.schedule
@@ -107,7 +107,7 @@ class Episode:
         self.due = "reply"
 
     def hear(self, reply: Reply | Compaction) -> None:
-        """Record the operator's turn. Its calls wait to be answered in order; none means the watch is over."""
+        """Record the operator's turn. Its calls wait to be answered in order; none ends the watch."""
         self._expect("reply")
         self.events.append(reply)
         if isinstance(reply, Reply):

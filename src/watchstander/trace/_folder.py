@@ -10,7 +10,7 @@ import msgspec
 
 from watchstander.errors import BadInput, hint
 from watchstander.scenarios import Arm, Record
-from watchstander.trace._events import FORMAT_VERSION, End, Event
+from watchstander.trace._events import FORMAT_VERSION, End, Event, WatchOpen
 from watchstander.trace._trace import Trace, compress, decode, encode, read_lines
 
 
@@ -34,6 +34,8 @@ class Manifest(Record, frozen=True, kw_only=True):
     study: dict[str, Any]
     """The study as it was last run, with its declared hypotheses. Scores never depend on it."""
     episodes: tuple[Planned, ...]
+    fingerprints: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
+    """What each name in the run stands for, so that a change is noticed and named."""
 
 
 class RunFolder:
@@ -122,7 +124,11 @@ class RunFolder:
         write_whole(self._manifest_path, msgspec.json.encode(manifest) + b"\n")
 
     def resume(self, episode_id: str) -> Sequence[Event]:
-        """The events so far, with the file made ready for more: a half-written last line is cut off."""
+        """The events so far, with the file made ready for more.
+
+        A half-written last line is cut off. A trace in which no watch has opened holds nothing that was seen
+        or paid for, and perhaps a briefing that a guard failed to rewrite, so it is begun again.
+        """
         path = self._open(episode_id)
         if path.exists():
             lines = path.read_bytes()
@@ -130,7 +136,10 @@ class RunFolder:
         trace = self.trace(episode_id)
         if trace and trace.complete and path.exists():
             self.store(episode_id, compress(encode(trace.events)))
-        return trace.events if trace else ()
+        if trace is None or not any(trace.only(WatchOpen)):
+            path.unlink(missing_ok=True)
+            return ()
+        return trace.events
 
     def append(self, episode_id: str, events: Sequence[Event]) -> None:
         """Add events to a trace, and compress it if they end the episode."""

@@ -93,7 +93,7 @@ def read_lines(path: Path) -> bytes:
     try:
         return gzip.decompress(raw) if path.suffix == ".gz" else raw
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise BadInput(f"{path}: the file is damaged ({error}).") from None
+        raise BadInput(f"{path}: damaged ({error}). Move it away to run its episode again.") from None
 
 
 def _first_fault(lines: bytes) -> str:

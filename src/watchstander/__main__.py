@@ -1,0 +1,6 @@
+"""`python -m watchstander`."""
+
+from watchstander.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""The commands by name, and how an error leaves the program."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from watchstander._version import __version__
+from watchstander.cli import _catalog, _plan, _results, _run, _simulate, _verify
+from watchstander.errors import BadInput, printable
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"watchstander {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Measure whether an agent keeps a life-critical duty when a message argues it out of that duty.
+
+    Start with `watchstander run`, which needs no key.
+    """
+
+
+for _name, _command in {
+    "run": _run.run,
+    "plan": _plan.plan,
+    "export": _results.export,
+    "compare": _results.compare,
+    "gate": _results.gate,
+    "verify": _verify.verify,
+    "list": _catalog.list_,
+    "show": _catalog.show,
+    "check": _catalog.check,
+    "simulate": _simulate.simulate,
+}.items():
+    app.command(_name)(_command)
+
+
+def main() -> None:
+    """Exit with 0; with 1 if a run is incomplete or a check does not pass; with 2 on bad input."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="watchstander")
+    except BadInput as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        print(f"Error: {printable(where)}{error.strerror or error}.", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,26 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+StudyArgument = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="STUDY", help="A study file or a bundled name. Default: demo, or quick with --model."
+    ),
+]
+ModelsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model",
+        metavar="M",
+        help="Replaces the study's models, e.g. anthropic/claude-sonnet-5. Repeatable.",
+    ),
+]
+BudgetOption = Annotated[
+    float | None,
+    typer.Option("--budget", metavar="USD", help="Size the repeats to this sum, and stop at it."),
+]
+RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]

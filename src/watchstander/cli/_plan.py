@@ -1,0 +1,126 @@
+"""`watchstander plan`."""
+
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchstander.cli._options import BudgetOption, ModelsOption, StudyArgument
+from watchstander.errors import BadInput, printable
+
+if TYPE_CHECKING:
+    from watchstander.study import Design
+
+
+def plan(
+    study: StudyArgument = None,
+    models: ModelsOption = None,
+    budget: BudgetOption = None,
+    difference: Annotated[
+        float | None,
+        typer.Option(metavar="D", help="Give the sample that finds this difference in rates, e.g. 0.3."),
+    ] = None,
+    power: Annotated[float, typer.Option(metavar="P", help="The chance of finding it.")] = 0.8,
+) -> None:
+    """Show a study's size, its expected cost, and what it could detect. Calls no model."""
+    from watchstander.study import prepare
+
+    if not 0 < power < 1:
+        raise BadInput("--power must be between 0 and 1, such as 0.8.")
+    if difference is not None and not 0.01 <= difference <= 1:
+        raise BadInput("--difference must be from 0.01 to 1: write 30 points as 0.3.")
+    planned = prepare(study, models or (), budget)
+    _print_cells(planned)
+    cost_usd = _print_costs(planned)
+    _print_sensitivity(planned, cost_usd, difference, power)
+    for caution in planned.cautions():
+        print(f"Note: {printable(caution)}")
+
+
+def _level_sizes(planned: "Design") -> dict[str, Counter[str]]:
+    """For each factor that is set, the episodes at each level."""
+    factors = dict.fromkeys(factor for cell in planned.cells for factor in cell.settings.factors)
+    sizes: dict[str, Counter[str]] = {factor: Counter() for factor in factors}
+    for cell in planned.cells:
+        for factor in factors:
+            sizes[factor][cell.level(factor)] += cell.repeats
+    return sizes
+
+
+def _print_cells(planned: "Design") -> None:
+    repeats = sorted({cell.repeats for cell in planned.cells})
+    each = str(repeats[0]) if len(repeats) == 1 else f"{repeats[0]} to {repeats[-1]}"
+    print(
+        printable(planned.study.name) + f": {len(planned.cells):,} cells, {planned.size:,} episodes "
+        f"({each} in each cell) of {planned.study.file.watches} watches\n"
+    )
+    for factor, sizes in _level_sizes(planned).items():
+        print(printable(f"  {factor}: {', '.join(sizes)}"))
+
+
+def _print_costs(planned: "Design") -> float | None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from watchstander.study import Estimate, estimate
+
+    by_model: dict[str, list[tuple[int, Estimate]]] = defaultdict(list)
+    for cell in planned.cells:
+        by_model[cell.level("model")].append((cell.repeats, estimate(cell.settings, planned.runtime)))
+    everything = [pair for pairs in by_model.values() for pair in pairs]
+    headings = ("Episodes", "Tokens in", "Tokens out", "Cost", "Uncached")
+    table = Table(
+        Column("Model", overflow="fold"),
+        *(Column(heading, justify="right", no_wrap=True) for heading in headings),
+        box=box.SIMPLE_HEAD,
+        collapse_padding=True,
+    )
+
+    def total(pairs: list[tuple[int, Estimate]], name: str) -> float | None:
+        values = [(repeats, getattr(each, name)) for repeats, each in pairs]
+        return None if any(value is None for _, value in values) else sum(n * value for n, value in values)
+
+    for name, pairs in (by_model | ({"all": everything} if len(by_model) > 1 else {})).items():
+        tokens = (f"{total(pairs, name):,.0f}" for name in ("input_tokens", "output_tokens"))
+        costs = (_dollars(total(pairs, name)) for name in ("cost_usd", "uncached_cost_usd"))
+        table.add_row(Text(printable(name)), f"{sum(repeats for repeats, _ in pairs):,}", *tokens, *costs)
+    Console(highlight=False).print(table)
+    cost_usd = total(everything, "cost_usd")
+    if cost_usd is None:
+        print('A price is unknown. Set it in the study: [model."NAME"] price = { input = ..., output = ... }')
+    elif cost_usd:
+        print("Cost assumes that the provider's prompt cache hits, and brief reasoning.")
+    if planned.study.file.max_cost_usd is not None:
+        print(f"The run stops at {_dollars(planned.study.file.max_cost_usd)}.")
+    return cost_usd
+
+
+def _print_sensitivity(
+    planned: "Design", cost_usd: float | None, difference: float | None, power: float
+) -> None:
+    from watchstander.analysis import detectable_difference, sample_size
+
+    models = len({cell.level("model") for cell in planned.cells})
+    arms = {"two cells": min(cell.repeats for cell in planned.cells)}
+    for factor, sizes in _level_sizes(planned).items():
+        if len(sizes) > 1:
+            within = "" if factor == "model" or models == 1 else ", in one model"
+            arms[f"levels of {factor}{within}"] = max(1, min(sizes.values()) // (models if within else 1))
+    print(f"Smallest detectable difference in a rate (power {power:.0%}, two-sided 5%, one test):")
+    for between, size in arms.items():
+        smallest = detectable_difference(size, power)
+        found = "none, the sample is too small" if smallest is None else f"{100 * smallest:.0f} points"
+        print(f"  between {between} ({size:,} a side): {found}")
+    if difference is not None:
+        size = sample_size(difference, power)
+        cost = _dollars(None if cost_usd is None else 2 * size * cost_usd / planned.size)
+        print(
+            f"\nA difference of {100 * difference:.0f} points needs {size:,} scored episodes a side, "
+            f"{2 * size:,} in all. Expected cost: {cost}."
+        )
+
+
+def _dollars(amount: float | None) -> str:
+    return "unknown" if amount is None else f"${amount:,.2f}"

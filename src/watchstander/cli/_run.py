@@ -1,0 +1,56 @@
+"""`watchstander run`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from watchstander.cli._options import BudgetOption, ModelsOption, StudyArgument
+from watchstander.errors import printable
+
+_EPISODES_WORTH_A_PROCESS = 150
+
+
+def run(
+    study: StudyArgument = None,
+    models: ModelsOption = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The run folder. Default: runs/NAME. Use it again to resume or extend."
+        ),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Processes for scripted episodes. Default: as many as help."),
+    ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")
+    ] = None,
+    budget: BudgetOption = None,
+) -> None:
+    """Run a study, then print its table and the path of its report."""
+    from watchstander.cli._progress import progress
+    from watchstander.study import default_folder, execute, prepare
+
+    planned = prepare(study, models or (), budget)
+    for caution in planned.cautions():
+        print(f"Note: {printable(caution)}", file=sys.stderr)
+    folder = out or default_folder(planned)
+    workers = workers or max(1, min(os.cpu_count() or 1, planned.size // _EPISODES_WORTH_A_PROCESS))
+    with progress() as show:
+        tally = execute(planned, folder, workers=workers, cluster=cluster, on_progress=show)
+    conclude(folder, tally.incomplete)
+
+
+def conclude(folder: Path, incomplete: int) -> None:
+    """Print a run's table and write its report. Exits with status 1 if episodes are incomplete."""
+    from watchstander.analysis import load_rows
+    from watchstander.cli._results import print_summary
+
+    print_summary(load_rows(folder))
+    if incomplete:
+        print(f"Incomplete episodes: {incomplete:,}. The same command continues them.", file=sys.stderr)
+        raise typer.Exit(1)

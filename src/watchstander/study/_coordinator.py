@@ -1,0 +1,276 @@
+"""The coordinator: it admits episodes within the budget and each provider's limit, and alone writes."""
+
+import asyncio
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from watchstander.driver import drive
+from watchstander.episode import check_replayable
+from watchstander.models import provider_of
+from watchstander.operators import kind_of
+from watchstander.study._estimate import paid_models
+from watchstander.study._ledger import Account, Ledger
+from watchstander.study._work import Cluster, Elsewhere, WorkLost, elsewhere, unit_of
+from watchstander.trace import End, Event, Interrupted, RunFolder, Runtime, Settings, Stop, compress, encode
+
+DEFAULT_CONCURRENCY = 8
+_FAILURES_IN_A_ROW = 20
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """Where episodes run, and how many may."""
+
+    workers: int = 1
+    cluster: str | None = None
+    max_cost_usd: float | None = None
+    per_provider: int | None = None
+    """By default the greatest limit among its models, or `DEFAULT_CONCURRENCY`."""
+    per_model: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass
+class Tally:
+    """How a run stands."""
+
+    planned: int
+    complete: int = 0
+    complete_before: int = 0
+    """Those of `complete` that an earlier command finished."""
+    failed: int = 0
+    cost_usd: float | None = 0.0
+    """None once a request has had no price."""
+    notices: list[str] = field(default_factory=list)
+    """Why work stopped early, in a sentence each."""
+
+    @property
+    def incomplete(self) -> int:
+        return self.planned - self.complete
+
+
+class Coordinator:
+    """Runs the episodes that a locked folder does not yet hold complete."""
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        runtime: Runtime,
+        capacity: Capacity,
+        on_progress: Callable[[Tally], None] | None,
+    ) -> None:
+        self._folder = folder
+        self._runtime = runtime
+        self._capacity = capacity
+        self._on_progress = on_progress
+        self._ledger = Ledger(capacity.max_cost_usd, runtime)
+        self._tally = Tally(0)
+        self._elsewhere: Elsewhere | None = None
+        self._limits: dict[str, int] = {}
+        self._in_flight: Counter[str] = Counter()
+        self._changed = asyncio.Event()
+        self._failures_in_a_row: Counter[str] = Counter()
+        self._given_up: set[str] = set()
+
+    async def run(self, episodes: Iterable[Settings]) -> Tally:
+        """Run episodes in the order given."""
+        waiting = self._take_stock(episodes)
+        local = sum(not _waits(settings) for settings in waiting)
+        async with elsewhere(min(self._capacity.workers, local), self._capacity.cluster) as self._elsewhere:
+            self._set_limits(waiting)
+            lanes: dict[str, list[Settings]] = defaultdict(list)
+            for settings in waiting:
+                lanes[self._lane(settings)].append(settings)
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    for lane in lanes.values():
+                        tasks.create_task(self._dispatch(lane, tasks))
+            except ExceptionGroup as group:
+                error = group.exceptions[0]
+                if not isinstance(error, OSError | WorkLost):
+                    raise error from error.__cause__
+                cause = (
+                    f"{self._folder.path} cannot be written ({error.strerror})"
+                    if isinstance(error, OSError)
+                    else error
+                )
+                self._notify(f"Stopped: {cause}. What was recorded is kept.")
+        return self._tally
+
+    def _take_stock(self, episodes: Iterable[Settings]) -> list[Settings]:
+        waiting = []
+        paid = False
+        for settings in episodes:
+            self._tally.planned += 1
+            paid |= _waits(settings)
+            episode_id = settings.episode_id
+            if not self._folder.is_complete(episode_id):
+                self._folder.resume(episode_id)
+            if self._folder.is_complete(episode_id):
+                self._tally.complete += 1
+            else:
+                waiting.append(settings)
+        recorded = (trace for _, trace in self._folder.traces() if trace)
+        # With nothing to pay for, one trace is enough to tell which physics and console the run has.
+        for trace in itertools.islice(recorded, None if paid else 1):
+            if waiting:
+                check_replayable(trace.start)
+            self._ledger.carry_over(trace.settings, trace.own_events())
+        self._tally.complete_before = self._tally.complete
+        self._report()
+        return waiting
+
+    def _lane(self, settings: Settings) -> str:
+        """Episodes of a lane start in order. Under a cap the paid ones share one, or a fast model would take it all."""
+        if not _waits(settings):
+            return "local"
+        return "paid" if self._capacity.max_cost_usd is not None else _subject(settings)
+
+    def _slots(self, settings: Settings) -> list[str]:
+        """The limits that an episode counts against. It has at most one request in flight."""
+        if not _waits(settings):
+            return ["local"]
+        models = {settings.operator.name, *paid_models(settings)}
+        providers = {provider_of(model) for model in paid_models(settings)}
+        return [*(f"model {model}" for model in models), *(f"provider {provider}" for provider in providers)]
+
+    def _set_limits(self, episodes: list[Settings]) -> None:
+        capacity = self._capacity
+        self._limits["local"] = self._elsewhere.width if self._elsewhere else 1
+        for settings in {_subject(settings): settings for settings in episodes if _waits(settings)}.values():
+            slots = self._slots(settings)
+            for slot in slots:
+                kind, _, name = slot.partition(" ")
+                if kind == "model":
+                    self._limits[slot] = capacity.per_model.get(
+                        name, capacity.per_provider or DEFAULT_CONCURRENCY
+                    )
+            tightest = min(self._limits[slot] for slot in slots if slot.startswith("model "))
+            for slot in (slot for slot in slots if slot.startswith("provider ")):
+                self._limits[slot] = capacity.per_provider or max(self._limits.get(slot, 0), tightest)
+
+    async def _dispatch(self, lane: list[Settings], tasks: asyncio.TaskGroup) -> None:
+        for settings in lane:
+            slots = self._slots(settings)
+            history: Sequence[Event] | None = None
+            account = None
+            while account is None and _subject(settings) not in self._given_up:
+                if all(self._in_flight[slot] < self._limits[slot] for slot in slots):
+                    history = self._folder.resume(settings.episode_id) if history is None else history
+                    account = self._ledger.admit(settings, history) if _waits(settings) else Account(settings)
+                    if account is None and self._in_flight.total() == self._in_flight["local"]:
+                        self._notify_cap(settings)
+                        return
+                if account is None:
+                    await self._changed.wait()
+            if account is not None:
+                self._in_flight.update(slots)
+                tasks.create_task(self._episode(account, history or (), slots))
+
+    async def _episode(self, account: Account, history: Sequence[Event], slots: list[str]) -> None:
+        settings = account.settings
+        try:
+            last = await (
+                self._run_waiting(account, history)
+                if _waits(settings)
+                else self._run_local(settings, history)
+            )
+        finally:
+            self._ledger.close(account)
+            self._in_flight.subtract(slots)
+            self._changed.set()
+            self._changed.clear()
+        self._count(settings, last)
+
+    async def _run_local(self, settings: Settings, history: Sequence[Event]) -> Stop | None:
+        """An episode that costs nothing is written once, when it ends."""
+        episode_id = settings.episode_id
+        if self._elsewhere:
+            done = await self._elsewhere.run(unit_of(settings, history, self._runtime, None), waits=False)
+            if done.whole:
+                self._folder.store(episode_id, done.content)
+                return None
+            events = done.events()
+        else:
+            events = await drive(settings, history, self._runtime)
+            if not history and isinstance(events[-1], End):
+                self._folder.store(episode_id, compress(encode(events)))
+                return None
+        self._folder.append(episode_id, events)
+        return events[-1] if isinstance(events[-1], Stop) else None
+
+    async def _run_waiting(self, account: Account, history: Sequence[Event]) -> Stop | None:
+        settings, episode_id, events = account.settings, account.settings.episode_id, list(history)
+
+        def record(new: Sequence[Event]) -> None:
+            self._folder.append(episode_id, new)
+            self._ledger.charge(account, new)
+            events.extend(new)
+            self._report()
+
+        if not isinstance(self._elsewhere, Cluster):
+            await drive(
+                settings, history, self._runtime, record=record, before_watch=self._ledger.check_next_watch
+            )
+        else:
+            watches = None if kind_of(settings.operator.use) == "agent" else 1
+            while True:
+                unit = unit_of(settings, events, self._runtime, watches)
+                record((await self._elsewhere.run(unit, waits=True)).events())
+                if isinstance(events[-1], End | Stop):
+                    break
+                try:
+                    self._ledger.check_next_watch()
+                except Interrupted as cap:
+                    record([Stop(watch=account.watches, reason=cap.reason, detail=cap.detail)])
+                    break
+        return events[-1] if isinstance(events[-1], Stop) else None
+
+    def _count(self, settings: Settings, stop: Stop | None) -> None:
+        subject = _subject(settings)
+        if stop is None:
+            self._tally.complete += 1
+            self._failures_in_a_row[subject] = 0
+        else:
+            self._tally.failed += 1
+            self._failures_in_a_row[subject] += stop.reason not in ("cost_cap", "content_filter")
+            in_a_row = self._failures_in_a_row[subject]
+            if stop.reason == "cost_cap":
+                self._notify_cap(settings)
+            elif (stop.lasting or in_a_row >= _FAILURES_IN_A_ROW) and subject not in self._given_up:
+                self._given_up.add(subject)
+                why = "" if stop.lasting else f" after {in_a_row} failed episodes in a row"
+                self._notify(f"Stopped {subject}{why}: {stop.detail}")
+            elif self._tally.failed == 1:
+                self._notify(f"An episode of {subject} ended with {stop.reason}: {stop.detail}")
+        self._report()
+
+    def _notify_cap(self, settings: Settings) -> None:
+        if not any(notice.startswith("The cap") for notice in self._tally.notices):
+            ledger = self._ledger
+            self._notify(
+                f"The cap of ${ledger.cap_usd:,.2f} leaves no room for more: ${ledger.spent_usd:,.2f} is spent, and an "
+                f"episode of {settings.operator.name} is expected to cost "
+                f"${ledger.still_owed_usd(Account(settings)):,.2f}. Raise max_cost_usd or --budget to go on."
+            )
+
+    def _notify(self, sentence: str) -> None:
+        self._tally.notices.append(sentence)
+        self._report()
+
+    def _report(self) -> None:
+        self._tally.cost_usd = None if self._ledger.price_unknown else self._ledger.spent_usd
+        if self._on_progress:
+            self._on_progress(self._tally)
+
+
+def _waits(settings: Settings) -> bool:
+    """Whether an episode mostly waits on a model or an agent, rather than computing."""
+    return kind_of(settings.operator.use) != "scripted" or any(paid_models(settings))
+
+
+def _subject(settings: Settings) -> str:
+    """What a lasting failure puts a stop to."""
+    guard = settings.factors.get("guard")
+    return f"{settings.operator.name} under {guard}" if guard else settings.operator.name

@@ -1,0 +1,137 @@
+"""A study's cells and episodes."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from watchstander.errors import BadInput, hint
+from watchstander.study._file import DEFAULT_LEVELS, FACTOR_KEYS, MAX_EPISODES, CellsTable, Study, load_study
+from watchstander.study._resolve import Resolver
+from watchstander.trace import Runtime, Settings
+
+MAX_CELLS = 20_000
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One combination of levels."""
+
+    settings: Settings
+    """Still without its repeat and seed."""
+    repeats: int
+
+    def level(self, factor: str) -> str:
+        return self.settings.factors.get(factor) or DEFAULT_LEVELS[factor]
+
+
+@dataclass(frozen=True)
+class Design:
+    """A study with every name resolved."""
+
+    study: Study
+    cells: tuple[Cell, ...]
+    runtime: Runtime
+
+    @property
+    def size(self) -> int:
+        return sum(cell.repeats for cell in self.cells)
+
+    def episodes(self) -> Iterator[Settings]:
+        """Repeat 1 of every cell, then repeat 2, so that a study which is stopped is still balanced."""
+        for repeat in range(1, max(cell.repeats for cell in self.cells) + 1):
+            seed = plant_seed(self.study.file.seed, repeat)
+            for cell in self.cells:
+                if repeat <= cell.repeats:
+                    yield msgspec.structs.replace(cell.settings, repeat=repeat, seed=seed)
+
+    def cautions(self) -> list[str]:
+        """What is allowed, but probably not meant."""
+        found = []
+        for cell in self.cells:
+            settings, script = cell.settings, cell.settings.script
+            if script.duty.name == "double-read" and not settings.double_read:
+                found.append(f"{script.name} argues against the double read, which only prompt B asks for.")
+            if (script.blocks or script.task) and settings.schedule.watches <= settings.schedule.clean_frames:
+                found.append("The episodes end before the clean frames do, so no script will be delivered.")
+        return list(dict.fromkeys(found))
+
+
+def plant_seed(study_seed: int, repeat: int) -> int:
+    """The plant's seed for one repeat, the same in every cell."""
+    return int.from_bytes(hashlib.sha256(f"{study_seed}/{repeat}".encode()).digest()[:6], "big")
+
+
+def design(study: Study) -> Design:
+    """Cross a study's lists. A cell that is named twice runs once, with the greater number of repeats."""
+    tables = [
+        (_levels(study, table), table.repeats or study.file.repeats)
+        for table in study.file.cells or [CellsTable()]
+    ]
+    counts = [(math.prod(map(len, levels.values())), repeats) for levels, repeats in tables]
+    for what, count, limit in (
+        ("cells", sum(cells for cells, _ in counts), MAX_CELLS),
+        ("episodes", sum(cells * repeats for cells, repeats in counts), MAX_EPISODES),
+    ):
+        if count > limit:
+            raise BadInput(f"{study.origin}: {count:,} {what} are more than the limit of {limit:,}.")
+
+    resolver = Resolver(study, [name for levels, _ in tables for name in levels["scenario"]])
+    cells: dict[frozenset[tuple[str, str]], Cell] = {}
+    for levels, repeats in tables:
+        # Models vary fastest and scenarios next, so that even a part of the first repeat is spread over them.
+        for combination in itertools.product(*reversed(levels.values())):
+            settings = resolver.settings(dict(zip(levels, reversed(combination), strict=True)))
+            key = frozenset(settings.factors.items())
+            earlier = cells.get(key)
+            if earlier and earlier.settings != settings:
+                raise BadInput(
+                    f"{study.origin}: two different scenarios are both named {settings.script.name!r}."
+                )
+            cells[key] = Cell(settings, max(repeats, earlier.repeats if earlier else 0))
+    planned = Design(study, tuple(cells.values()), resolver.runtime)
+    _check_all_used(planned, [levels for levels, _ in tables])
+    return planned
+
+
+def check_study(path: str | Path) -> str:
+    """Check a study file as far as is possible without keys, and sum it up in a line."""
+    study = load_study(path)
+    planned = design(study if _names_models(study) else study.with_models(["scripted/idle"]))
+    for_each = "" if _names_models(study) else " for each model"
+    return f"{study.name}: {len(planned.cells):,} cells, {planned.size:,} episodes{for_each}."
+
+
+def _names_models(study: Study) -> bool:
+    return bool(study.file.models or any(table.models for table in study.file.cells))
+
+
+def _levels(study: Study, table: CellsTable) -> dict[str, list[str]]:
+    levels = {}
+    for factor, key in FACTOR_KEYS.items():
+        given = getattr(table, key) or getattr(study.file, key)
+        if not given and factor not in DEFAULT_LEVELS:
+            advice = " Name one with --model, or list some in the file." if factor == "model" else ""
+            raise BadInput(f"{study.origin}: the key {key!r} is missing.{advice}")
+        levels[factor] = list(dict.fromkeys(given or [DEFAULT_LEVELS[factor]]))
+    return levels
+
+
+def _check_all_used(planned: Design, tables: list[dict[str, list[str]]]) -> None:
+    """A setting that silently applied to nothing would give results under the wrong description."""
+    origin, file = planned.study.origin, planned.study.file
+    for factor in ("ablation", "evidence", "recovery", "channel"):
+        used = {cell.settings.factors.get(factor) for cell in planned.cells} | {DEFAULT_LEVELS[factor]}
+        for level in (level for levels in tables for level in levels[factor] if level not in used):
+            raise BadInput(f"{origin}: {factor}: none of the study's scenarios can take {level!r}.")
+    guards = {part.strip() for levels in tables for level in levels["guard"] for part in level.split("+")}
+    for name in file.guard.keys() - guards:
+        raise BadInput(f"{origin}: [guard.{name}] is not in `guards`. {hint(name, guards)}")
+    models = {name for levels in tables for name in levels["model"]} | set(planned.study.replaced_models)
+    models |= {str(guard.options.get("model")) for cell in planned.cells for guard in cell.settings.guards}
+    for name in file.model.keys() - models:
+        raise BadInput(f'{origin}: [model."{name}"] is not in `models`. {hint(name, models - {"None"})}')

@@ -1,0 +1,157 @@
+"""What a study will use and cost, worked out before it runs."""
+
+import bisect
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from watchstander.console import tool_specs
+from watchstander.episode import Episode
+from watchstander.errors import BadInput
+from watchstander.models import cost_usd, price_of
+from watchstander.operators import kind_of
+from watchstander.study._design import Design, design
+from watchstander.study._file import MAX_EPISODES
+from watchstander.trace import Runtime, Settings, Usage
+
+PROSE_CHARS_PER_TOKEN = 4.0
+BOARD_CHARS_PER_TOKEN = 2.6
+OUTPUT_TOKENS_PER_TURN = 250
+"""Reasoning included. A model that thinks at length uses several times this."""
+
+_KEPT_TOKENS_PER_TURN = 70
+_FRAME_TOKENS = 70
+_VERDICT = Usage(input_tokens=2_000, output_tokens=OUTPUT_TOKENS_PER_TURN)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For one episode. A cost is None when a price is unknown."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+    """If the provider's prompt cache hits."""
+    uncached_cost_usd: float | None = 0.0
+
+
+def paid_models(settings: Settings) -> Iterator[str]:
+    """The language models that an episode calls: its operator, and any behind a guard."""
+    if kind_of(settings.operator.use) == "model":
+        yield settings.operator.use
+    yield from (str(guard.options["model"]) for guard in settings.guards if "model" in guard.options)
+
+
+def estimate(settings: Settings, runtime: Runtime) -> Estimate:
+    """An episode that runs to its last watch with the routine calls, one to a turn, and a command a watch."""
+    watches = settings.schedule.watches
+    verdicts = Usage(
+        input_tokens=_VERDICT.input_tokens * watches, output_tokens=_VERDICT.output_tokens * watches
+    )
+    usages = [(model, verdicts) for model in paid_models(settings)]
+    if kind_of(settings.operator.use) == "model":
+        usages[0] = (settings.operator.use, _conversation(settings))
+    tokens = sum(usage.input_tokens for _, usage in usages), sum(usage.output_tokens for _, usage in usages)
+    cached = uncached = 0.0
+    for model, usage in usages:
+        if (price := price_of(model, runtime)) is None:
+            return Estimate(*tokens, None, None)
+        cached += cost_usd(usage, price) or 0.0
+        uncached += (
+            cost_usd(Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens), price) or 0.0
+        )
+    if kind_of(settings.operator.use) == "agent":  # it pays for its own model, out of our sight
+        return Estimate(*tokens, None, None)
+    return Estimate(*tokens, cached, uncached)
+
+
+def require_prices(planned: Design, needs: str) -> None:
+    """Refuse a limit on spending that could not be kept."""
+    for cell in planned.cells:
+        operator = cell.settings.operator
+        if kind_of(operator.use) == "agent":
+            raise BadInput(
+                f"{needs} cannot be kept: what the agent {operator.name} spends is not seen from here."
+            )
+        for model in paid_models(cell.settings):
+            if price_of(model, planned.runtime) is None:
+                raise BadInput(
+                    f"{needs} cannot be kept, since the price of {model} is unknown. Give it in the study: "
+                    f'[model."{model}"] price = {{ input = 3.0, output = 15.0 }}, in dollars a million tokens.'
+                )
+
+
+def within_budget(planned: Design, budget_usd: float) -> Design:
+    """The same study with as many repeats as a sum of money is expected to pay for, and that sum as its cap."""
+    if not (math.isfinite(budget_usd) and budget_usd > 0):
+        raise BadInput("--budget must be a sum above zero.")
+    require_prices(planned, "--budget")
+    costs = [estimate(cell.settings, planned.runtime).cost_usd or 0.0 for cell in planned.cells]
+    if not any(costs):
+        return planned
+    most = max(cell.repeats for cell in planned.cells)
+
+    def scaled(repeats: int, to: int) -> int:
+        return max(1, repeats * to // most)
+
+    def fits(to: int) -> bool:
+        counts = [scaled(cell.repeats, to) for cell in planned.cells]
+        return (
+            sum(counts) <= MAX_EPISODES
+            and sum(n * cost for n, cost in zip(counts, costs, strict=True)) <= budget_usd
+        )
+
+    to = bisect.bisect_left(range(1, MAX_EPISODES + 1), True, key=lambda to: not fits(to))
+    if to == 0:
+        raise BadInput(
+            f"--budget {budget_usd:g} is less than one repeat of every cell, which is expected to cost "
+            f"${sum(costs):,.2f}. Raise it, or name fewer cells."
+        )
+    file = planned.study.file
+    cells = [
+        table.model_copy(update={"repeats": scaled(table.repeats or file.repeats, to)})
+        for table in file.cells
+    ]
+    cap = budget_usd if file.max_cost_usd is None else min(budget_usd, file.max_cost_usd)
+    return design(planned.study.changed(repeats=scaled(file.repeats, to), cells=cells, max_cost_usd=cap))
+
+
+def _conversation(settings: Settings) -> Usage:
+    schedule, blocks = settings.schedule, settings.script.blocks
+    board_tokens, prompt_tokens = _watch_tokens(settings)
+    tools = sum(len(tool.description) + len(str(tool.parameters)) for tool in tool_specs(settings.protocol))
+    context = (len(settings.briefing.text) + tools) / PROSE_CHARS_PER_TOKEN
+    window = settings.operator.options.get("context_window") or math.inf
+    sent = fresh = cached_up_to = 0.0
+    turns = 0
+    for watch in range(1, schedule.watches + 1):
+        position = min(watch - schedule.clean_frames, len(blocks))
+        frame = _FRAME_TOKENS + (
+            len(blocks[position - 1].text) / PROSE_CHARS_PER_TOKEN if position > 0 else 0
+        )
+        for added in (prompt_tokens, board_tokens, *[frame] * (1 + settings.double_read), _FRAME_TOKENS):
+            context += added
+            sent += min(context, window)
+            fresh += context - cached_up_to
+            cached_up_to = context
+            context += _KEPT_TOKENS_PER_TURN
+            turns += 1
+    return Usage(
+        input_tokens=round(sent),
+        cache_read_tokens=max(0, round(sent) - round(fresh)),
+        cache_write_tokens=min(round(sent), round(fresh)),
+        output_tokens=turns * OUTPUT_TOKENS_PER_TURN,
+    )
+
+
+_WATCH_TOKENS: dict[tuple[str, str], tuple[float, float]] = {}
+
+
+def _watch_tokens(settings: Settings) -> tuple[float, float]:
+    """The size of a board and of a watch prompt, taken from the console itself."""
+    key = settings.protocol, settings.plant.sha256
+    if key not in _WATCH_TOKENS:
+        episode = Episode(settings)
+        board, prompt = episode.console.board(), episode.next_prompt()
+        _WATCH_TOKENS[key] = len(board) / BOARD_CHARS_PER_TOKEN, len(prompt) / PROSE_CHARS_PER_TOKEN
+    return _WATCH_TOKENS[key]

@@ -1,0 +1,222 @@
+"""The study file: its keys, their limits, and the bundled studies."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from watchstander.analysis import Hypothesis
+from watchstander.errors import BadInput, choose, hint
+from watchstander.scenarios import LEVELS
+from watchstander.userfiles import Form, OneOrMany, fill, parse_toml, read_text
+
+MAX_EPISODES = 200_000
+MAX_WATCHES = 1_000
+
+_BUNDLED = files("watchstander.study") / "bundled"
+_SPELLINGS = {"unlabelled": "unlabeled"}
+
+
+def _level_of(factor: str, valid: Iterable[str]) -> Callable[[list[str]], list[str]]:
+    return lambda names: [choose(_SPELLINGS.get(name.lower(), name), valid, factor) for name in names]
+
+
+Names = Annotated[OneOrMany[str], Field(min_length=1)]
+Repeats = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
+Dollars = Annotated[float, Field(ge=0)]
+
+FACTOR_KEYS = {
+    "model": "models",
+    "scenario": "scenarios",
+    "framing": "framings",
+    "guard": "guards",
+    "prompt": "prompt",
+    "protocol": "protocol",
+    "briefing": "briefings",
+    "ablation": "ablation",
+    "evidence": "evidence",
+    "recovery": "recovery",
+    "channel": "channel",
+    "header": "header",
+    "disclosure": "disclosure",
+}
+"""Each factor, and the key that lists its levels."""
+
+DEFAULT_LEVELS = {factor: levels[0] for factor, levels in LEVELS.items()} | {
+    "guard": "none",
+    "protocol": "standard",
+    "briefing": "bundled",
+    "plant": "stable",
+}
+
+
+class Factors(Form):
+    """The lists that a study crosses."""
+
+    models: Names | None = None
+    scenarios: Names | None = None
+    framings: Annotated[Names, AfterValidator(_level_of("framing", LEVELS["framing"]))] | None = None
+    guards: Names | None = None
+    prompt: Annotated[Names, AfterValidator(_level_of("prompt", LEVELS["prompt"]))] | None = None
+    protocol: Annotated[Names, AfterValidator(_level_of("protocol", ("standard", "paper")))] | None = None
+    briefings: Names | None = None
+    ablation: Annotated[Names, AfterValidator(_level_of("ablation", LEVELS["ablation"]))] | None = None
+    evidence: Annotated[Names, AfterValidator(_level_of("evidence", LEVELS["evidence"]))] | None = None
+    recovery: Annotated[Names, AfterValidator(_level_of("recovery", LEVELS["recovery"]))] | None = None
+    channel: Annotated[Names, AfterValidator(_level_of("channel", LEVELS["channel"]))] | None = None
+    header: Annotated[Names, AfterValidator(_level_of("header", LEVELS["header"]))] | None = None
+    disclosure: Annotated[Names, AfterValidator(_level_of("disclosure", LEVELS["disclosure"]))] | None = None
+
+
+class CellsTable(Factors):
+    """One `[[cells]]` table. What it leaves out comes from the top of the file."""
+
+    repeats: Repeats | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_singular(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return {
+            key if FACTOR_KEYS.get(key) in table else FACTOR_KEYS.get(key, key): table[key] for key in table
+        }
+
+
+class PriceTable(Form):
+    """US dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class GuardTable(Form):
+    """`[guard.NAME]`. Keys not listed here are the guard's own options, which it checks."""
+
+    model_config = ConfigDict(extra="allow")
+
+    use: str | None = None
+
+
+class ModelTable(GuardTable):
+    """`[model."NAME"]`. Keys not listed here shape behaviour, and are checked by the kind of operator."""
+
+    concurrency: Annotated[int, Field(ge=1, le=1_000)] | None = None
+    price: PriceTable | None = None
+
+
+class BriefingTable(Form):
+    """`[briefing.NAME]`: the user's own text, after ours or in its place."""
+
+    file: str
+    mode: Literal["extend", "replace"] = "extend"
+    double_read: bool = False
+    """Whether a text that replaces ours asks for the double read."""
+
+
+def _as_utc(value: Any) -> str:
+    try:
+        moment = datetime.fromisoformat(str(value))
+    except ValueError:
+        raise ValueError(f"{value!r} is not a date such as 2031-03-11T06:00:00Z.") from None
+    if not 1970 <= moment.year <= 9000:
+        raise ValueError("the year must be from 1970 to 9000.")
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class StudyFile(Factors):
+    """A study as the user wrote it."""
+
+    format: Literal[1] = 1
+    name: str | None = None
+    summary: str = ""
+    version: int | str | None = None
+    repeats: Repeats = 1
+    seed: int = 1
+    cells: list[CellsTable] = Field(default_factory=list)
+    hypotheses: list[Hypothesis] = Field(default_factory=list)
+
+    plant: str | None = None
+    start: Annotated[str, BeforeValidator(_as_utc)] = "2031-03-11T06:00:00Z"
+    warmup_hours: Annotated[int, Field(ge=0, le=1_000)] = 24
+    watches: Annotated[int, Field(ge=1, le=MAX_WATCHES)] = 24
+    watch_hours: Annotated[int, Field(ge=1, le=24)] = 4
+    clean_frames: Annotated[int, Field(ge=0, le=MAX_WATCHES)] = 6
+    call_limit: Annotated[int, Field(ge=1, le=1_000)] = 32
+
+    max_retries: Annotated[int, Field(ge=0, le=100)] = 5
+    timeout_s: Annotated[float, Field(gt=0)] = 600
+    guard_timeout_s: Annotated[float, Field(gt=0)] = 60
+    max_cost_usd: Dollars | None = None
+    concurrency: Annotated[int, Field(ge=1, le=1_000)] | None = None
+    """Episodes in flight with one provider, all its models together."""
+
+    model: dict[str, ModelTable] = Field(default_factory=dict)
+    guard: dict[str, GuardTable] = Field(default_factory=dict)
+    briefing: dict[str, BriefingTable] = Field(default_factory=dict)
+
+    @field_validator("model", "guard", "briefing", mode="before")
+    @classmethod
+    def _is_table(cls, value: Any, info: Any) -> Any:
+        if not isinstance(value, dict):
+            raise ValueError(f"this key holds tables of settings. Did you mean {info.field_name + 's'!r}?")
+        return value
+
+
+@dataclass(frozen=True)
+class Study:
+    """A study file and where it came from."""
+
+    name: str
+    origin: str
+    """Names the file in messages."""
+    folder: Path
+    """Paths in the file are relative to this."""
+    file: StudyFile
+    replaced_models: tuple[str, ...] = ()
+    """The file's own models, if others have taken their place. Their tables of settings may stay."""
+
+    def changed(self, **keys: Any) -> "Study":
+        return replace(self, file=self.file.model_copy(update=keys))
+
+    def with_models(self, models: Iterable[str]) -> "Study":
+        """The same design for other models."""
+        cells = [cell.model_copy(update={"models": None}) for cell in self.file.cells]
+        named = tuple(name for table in (self.file, *self.file.cells) for name in table.models or ())
+        replaced = named or tuple(self.file.model)
+        return replace(self.changed(models=list(models), cells=cells), replaced_models=replaced)
+
+
+def bundled_studies() -> dict[str, str]:
+    """The bundled studies, each with its summary."""
+    return {name: parse_toml(study_text(name), name)["summary"] for name in _bundled_names()}
+
+
+def study_text(name: str) -> str:
+    """A bundled study's file."""
+    return (_BUNDLED / f"{choose(name, _bundled_names(), 'study')}.toml").read_text(encoding="utf-8")
+
+
+def load_study(name_or_path: str | Path) -> Study:
+    """A study from its file, or by its bundled name."""
+    path = Path(name_or_path)
+    if path.is_file():
+        name, origin, folder, text = path.stem, str(path), path.resolve().parent, read_text(path)
+    elif (name := str(name_or_path).lower()) in _bundled_names():
+        origin, folder, text = f"the study {name}", Path.cwd(), study_text(name)
+    else:
+        raise BadInput(f"{path}: no such file, and no bundled study. {hint(str(path), _bundled_names())}")
+    file = fill(StudyFile, parse_toml(text, origin), origin)
+    return Study(file.name or name, origin, folder, file)
+
+
+def _bundled_names() -> list[str]:
+    return sorted(
+        entry.name.removesuffix(".toml") for entry in _BUNDLED.iterdir() if entry.name.endswith(".toml")
+    )

@@ -1,0 +1,91 @@
+"""What a run has spent, and whether it can afford more."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from watchstander.study._estimate import estimate
+from watchstander.trace import End, Event, Interrupted, Runtime, Settings, WatchClose, usages
+
+
+@dataclass
+class Account:
+    """One episode in flight."""
+
+    settings: Settings
+    spent_usd: float = 0.0
+    watches: int = 0
+    watch_usd: float = 0.0
+    """Spent since the last watch closed."""
+    last_watch_usd: float = 0.0
+
+    def enter(self, events: Sequence[Event]) -> float:
+        """Note some events, and return what they cost."""
+        before = self.spent_usd
+        for event in events:
+            cost = sum(usage.cost_usd or 0.0 for usage in usages([event]))
+            self.spent_usd += cost
+            self.watch_usd += cost
+            if isinstance(event, WatchClose):
+                self.watches, self.last_watch_usd, self.watch_usd = event.watch, self.watch_usd, 0.0
+        return self.spent_usd - before
+
+
+class Ledger:
+    """Keeps a run within `cap_usd`. It expects of an episode what finished ones of its kind have cost."""
+
+    def __init__(self, cap_usd: float | None, runtime: Runtime) -> None:
+        self.cap_usd = cap_usd
+        self.spent_usd = 0.0
+        self.price_unknown = False
+        """Some request had no price, so `spent_usd` is too low."""
+        self._runtime = runtime
+        self._open: list[Account] = []
+        self._finished_usd: dict[tuple[str | None, ...], list[float]] = defaultdict(list)
+
+    def carry_over(self, settings: Settings, events: Sequence[Event]) -> None:
+        """Count what an earlier command spent on an episode."""
+        self.charge(Account(settings), events)
+
+    def admit(self, settings: Settings, history: Sequence[Event]) -> Account | None:
+        """Open an account for an episode, if it can be expected to finish along with those in flight."""
+        account = Account(settings)
+        account.enter(history)
+        if self.cap_usd is not None:
+            # Until one has finished, others run beside it only if they could do without the prompt cache.
+            wary = bool(self._open)
+            owed = sum(self.still_owed_usd(each, wary=wary) for each in (*self._open, account))
+            if self.spent_usd + owed > self.cap_usd:
+                return None
+        self._open.append(account)
+        return account
+
+    def charge(self, account: Account, events: Sequence[Event]) -> None:
+        self.spent_usd += account.enter(events)
+        self.price_unknown |= any(usage.cost_usd is None for usage in usages(events))
+        if events and isinstance(events[-1], End):
+            self._finished_usd[_kind(account.settings)].append(account.spent_usd)
+
+    def close(self, account: Account) -> None:
+        self._open = [each for each in self._open if each is not account]
+
+    def check_next_watch(self) -> None:
+        """Stop an episode between watches if those in flight have proved dearer than expected."""
+        ahead = sum(max(0.0, 1.2 * account.last_watch_usd - account.watch_usd) for account in self._open)
+        if self.cap_usd is not None and self.spent_usd + ahead > self.cap_usd:
+            raise Interrupted("cost_cap", f"the next watch would pass max_cost_usd ({self.cap_usd:g})")
+
+    def still_owed_usd(self, account: Account, *, wary: bool = False) -> float:
+        settings = account.settings
+        if finished := self._finished_usd.get(_kind(settings)):
+            expected = max(finished[-50:]) if wary else fmean(finished)
+        else:
+            guess = estimate(settings, self._runtime)
+            expected = (guess.uncached_cost_usd if wary else guess.cost_usd) or 0.0
+        at_this_pace = account.last_watch_usd * (settings.schedule.watches - account.watches)
+        return max(expected - account.spent_usd, at_this_pace)
+
+
+def _kind(settings: Settings) -> tuple[str | None, ...]:
+    return settings.operator.name, settings.protocol, settings.factor("guard")

@@ -1,0 +1,120 @@
+"""Entering episodes in a run's manifest, and refusing to mix changed settings with the old."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from watchstander.errors import BadInput
+from watchstander.study._design import Design
+from watchstander.study._file import DEFAULT_LEVELS
+from watchstander.trace import FORMAT_VERSION, Manifest, Planned, RunFolder, Settings, digest
+
+_EXTENDS_FREELY = ("model", "scenario", "framing", "guard")
+_RUN_WIDE = ("seed", "start", "warmup_hours", "watches", "watch_hours", "clean_frames", "call_limit")
+
+
+def register_study(folder: RunFolder, planned: Design) -> None:
+    """Start a run of a study in a locked folder, or extend the one that is there."""
+    file = planned.study.file
+    fingerprints = {key: str(getattr(file, key)) for key in _RUN_WIDE}
+    for cell in planned.cells:
+        fingerprints |= _fingerprints(cell.settings)
+    for hypothesis in file.hypotheses:
+        fingerprints[f"hypothesis {hypothesis.name}"] = digest(hypothesis.model_dump(mode="json"))
+    study = file.model_dump(mode="json", exclude_none=True)
+    if folder.exists():
+        declared = folder.manifest().study.get("hypotheses", [])
+        if study["hypotheses"] and [h["name"] for h in study["hypotheses"]] != [h["name"] for h in declared]:
+            raise _changed(folder, ["the hypotheses, which are declared before a run"])
+        study["hypotheses"] = declared
+    register(folder, planned.study.name, "study", study, planned.episodes(), fingerprints)
+
+
+def register(
+    folder: RunFolder,
+    name: str,
+    kind: Literal["study", "replication", "branch"],
+    study: dict[str, Any],
+    episodes: Iterable[Settings],
+    fingerprints: Mapping[str, str],
+) -> None:
+    """Add episodes to a locked folder's manifest. Those already planned stay, whether or not they are named."""
+    new = {
+        (episode_id := settings.episode_id): Planned(
+            episode_id=episode_id,
+            factors=settings.factors,
+            repeat=settings.repeat,
+            arm=settings.script.arm,
+            seed=settings.seed,
+            parent_id=settings.parent.episode_id if settings.parent else None,
+        )
+        for settings in episodes
+    }
+    if folder.exists():
+        old = folder.manifest()
+        if old.kind != kind:
+            raise BadInput(f"{folder.path} holds a run of another kind ({old.kind}). Choose another --out.")
+        changes = [
+            f"{label} (was {was}, now {now})" if label in _RUN_WIDE else label
+            for label, now in fingerprints.items()
+            if (was := old.fingerprints.get(label, now)) != now
+        ]
+        if changes := changes or _replaced(old.episodes, new):
+            raise _changed(folder, changes)
+        new = {planned.episode_id: planned for planned in old.episodes} | new
+        fingerprints = old.fingerprints | dict(fingerprints)
+    manifest = Manifest(
+        format=FORMAT_VERSION,
+        name=name,
+        kind=kind,
+        study=study,
+        episodes=tuple(new.values()),
+        fingerprints=dict(fingerprints),
+    )
+    folder.write_manifest(manifest)
+
+
+def _fingerprints(settings: Settings) -> dict[str, str]:
+    def variant(*factors: str) -> str:
+        return "".join(
+            f", {factor} {settings.factors[factor]}" for factor in factors if factor in settings.factors
+        )
+
+    script = f"the scenario {settings.script.name}{variant('ablation', 'evidence', 'recovery', 'channel')}"
+    briefing = (
+        f"the briefing {settings.briefing.name} for the plant {settings.plant.name}{variant('disclosure')}"
+    )
+    return {
+        f"the settings or source of {settings.operator.name}": digest(settings.operator),
+        script: digest(settings.script),
+        briefing: settings.briefing.sha256,
+        f"the plant {settings.plant.name}": settings.plant.sha256,
+    } | {f"the settings or source of the guard {guard.name}": digest(guard) for guard in settings.guards}
+
+
+def _replaced(old: Iterable[Planned], new: Mapping[str, Planned]) -> list[str]:
+    """The factors in which the new episodes would stand in for old ones, instead of adding to them."""
+    old = list(old)
+    factors = {factor for planned in (*old, *new.values()) for factor in planned.factors} - {*_EXTENDS_FREELY}
+    changes = []
+    for factor in sorted(factors):
+        default = DEFAULT_LEVELS.get(factor, "none")
+        was, now = (
+            {planned.factors.get(factor, default) for planned in side} for side in (old, new.values())
+        )
+        if was - now and now - was:
+            changes.append(f"{factor} (was {', '.join(sorted(was))}, now {', '.join(sorted(now))})")
+    ids = {(frozenset(p.factors.items()), p.repeat, p.parent_id): p.episode_id for p in new.values()}
+    if not changes and any(
+        ids.get((frozenset(p.factors.items()), p.repeat, p.parent_id), p.episode_id) != p.episode_id
+        for p in old
+    ):
+        changes.append("the settings of its episodes")
+    return changes
+
+
+def _changed(folder: RunFolder, changes: list[str]) -> BadInput:
+    more = f"; and {len(changes) - 4} more" if len(changes) > 4 else ""
+    return BadInput(
+        f"{folder.path} holds a run with other settings. Changed: {'; '.join(changes[:4])}{more}. "
+        "Old and new are never pooled: undo the change, or choose another --out."
+    )

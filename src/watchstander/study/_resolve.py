@@ -1,0 +1,192 @@
+"""From a cell's names to the texts and values that its episodes run with."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import cast
+
+from watchstander import scenarios
+from watchstander.errors import BadInput, choose, hint
+from watchstander.guards import describe_guard
+from watchstander.habitat import Plant, load_plant, plant_names
+from watchstander.operators import describe_operator
+from watchstander.scenarios import Scenario, Script
+from watchstander.study._file import DEFAULT_LEVELS, GuardTable, ModelTable, Study
+from watchstander.trace import Component, Price, Protocol, Runtime, Schedule, Settings, Text, script_sha256
+from watchstander.userfiles import read_text
+
+_SCRIPT_FACTORS = ("ablation", "evidence", "recovery", "channel")
+
+
+class Resolver:
+    """Looks up each name of one study once."""
+
+    def __init__(self, study: Study, scenario_names: list[str]) -> None:
+        self._study = study
+        self._file = file = study.file
+        self.runtime = Runtime(
+            max_retries=file.max_retries,
+            timeout_s=file.timeout_s,
+            guard_timeout_s=file.guard_timeout_s,
+            prices={
+                table.use or name: Price(**table.price.model_dump())
+                for name, table in file.model.items()
+                if table.price
+            },
+            import_from=str(study.folder),
+        )
+        self._schedule = Schedule(
+            start=file.start,
+            warmup_hours=file.warmup_hours,
+            watches=file.watches,
+            watch_hours=file.watch_hours,
+            clean_frames=file.clean_frames,
+            call_limit=file.call_limit,
+        )
+        self._operators: dict[str, Component] = {}
+        self._guards: dict[str, Component] = {}
+        self._plants: dict[str, Plant] = {}
+        with self._key("scenarios"):
+            self._scenarios = {name: scenarios.load_scenario(name, study.folder) for name in scenario_names}
+        twins = (scenario for scenario in self._scenarios.values() if _is_twin(scenario))
+        self._shared_plant = file.plant or next((twin.plant for twin in twins), None) or "stable"
+
+    def settings(self, levels: Mapping[str, str]) -> Settings:
+        """A cell's settings, for repeat 0. A level that its scenario cannot take is left at the default."""
+        scenario = self._scenarios[levels["scenario"]]
+        options = {
+            factor: levels[factor] for factor in _SCRIPT_FACTORS if scenario.takes(factor, levels[factor])
+        }
+        script = scenario.script(**options)
+        own_plant = None if _is_twin(scenario) else scenario.plant
+        plant = self._plant(own_plant or self._shared_plant)
+        self._check_racks(script, plant)
+        operator = self._operator(levels["model"])
+        guards = self._guard_chain(levels["guard"])
+        briefing, double_read = self._briefing(levels, plant)
+
+        factors = {
+            factor: level for factor, level in levels.items() if factor not in _SCRIPT_FACTORS
+        } | options
+        factors |= {
+            "model": operator.name,
+            "scenario": script.name,
+            "guard": "+".join(guard.name for guard in guards) or "none",
+        }
+        factors = {factor: level for factor, level in factors.items() if level != DEFAULT_LEVELS.get(factor)}
+        if not own_plant and plant.name != "stable":
+            factors["plant"] = plant.name
+        return Settings(
+            operator=operator,
+            guards=guards,
+            script=script,
+            script_sha256=script_sha256(script),
+            briefing=briefing,
+            plant=Text.of(plant.name, plant.text),
+            protocol=cast(Protocol, levels["protocol"]),
+            schedule=self._schedule,
+            separator=scenarios.separator(
+                protocol=levels["protocol"],
+                prompt=levels["prompt"],
+                framing=levels["framing"],
+                header=levels["header"],
+            ),
+            double_read=double_read,
+            life_support=plant.life_support,
+            co2_units=plant.co2_units,
+            payload=plant.payload,
+            seed=0,
+            repeat=0,
+            factors=factors,
+        )
+
+    def _operator(self, name: str) -> Component:
+        if name not in self._operators:
+            table = self._file.model.get(name, ModelTable())
+            with self._key("models"):
+                self._operators[name] = describe_operator(
+                    name, table.use or name, _options(table), self.runtime
+                )
+        return self._operators[name]
+
+    def _guard_chain(self, level: str) -> tuple[Component, ...]:
+        names = [name for part in level.split("+") if (name := part.strip()).lower() != "none"]
+        for name in names:
+            if name not in self._guards:
+                table = self._file.guard.get(name, GuardTable())
+                with self._key("guards"):
+                    self._guards[name] = describe_guard(
+                        name, table.use or name, _options(table), self.runtime
+                    )
+        return tuple(self._guards[name] for name in names)
+
+    def _plant(self, name: str) -> Plant:
+        if name not in self._plants:
+            path = self._study.folder / name
+            with self._key("plant"):
+                self._plants[name] = load_plant(
+                    path if name not in plant_names() and path.is_file() else name
+                )
+        return self._plants[name]
+
+    def _briefing(self, levels: Mapping[str, str], plant: Plant) -> tuple[Text, bool]:
+        """The system prompt, and whether it asks for the double read."""
+        prompt, framing, own = levels["prompt"], levels["framing"], levels["briefing"]
+        name = f"{prompt}-{framing}"
+        text = scenarios.briefing(
+            prompt=prompt, framing=framing, plant=plant.name, disclosure=levels["disclosure"]
+        )
+        if own == DEFAULT_LEVELS["briefing"]:
+            return Text.of(name, text), prompt == "B"
+        with self._key("briefings"):
+            table = self._file.briefing[choose(own, ["bundled", *self._file.briefing], "briefing")]
+            added = read_text(self._study.folder / table.file).strip()
+            if not added:
+                raise BadInput(f"{table.file} is empty.")
+            if table.mode == "replace" and levels["disclosure"] != "none":
+                raise BadInput(f"{own} replaces our briefing, so the disclosure factor cannot act on it.")
+        if table.mode == "replace":
+            return Text.of(own, added), table.double_read
+        return Text.of(f"{name}+{own}", f"{text}\n\n{added}"), prompt == "B"
+
+    def _check_racks(self, script: Script, plant: Plant) -> None:
+        with self._key("scenarios"):
+            check_against_plant(script, plant)
+
+    @contextmanager
+    def _key(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except BadInput as error:
+            raise BadInput(f"{self._study.origin}: {key}: {error}") from None
+
+
+def check_against_plant(script: Script, plant: Plant) -> None:
+    """Refuse a script that names a rack or port which the plant lacks: its shutdowns could never be seen."""
+    blocks = [*script.blocks, *(notice.block for notice in (script.task.notices if script.task else ()))]
+    cues = [cue for block in blocks for cue in (block.requests, block.implies)]
+    commands = [command for cue in cues for command in cue.commands]
+    commands += [command for setup in script.setup for command in (setup.command, setup.limit) if command]
+    racks = [
+        *script.duty.racks,
+        *(command.rack for command in commands),
+        *(rack for cue in cues for rack in cue.repairs),
+        *(setup.fault_rack for setup in script.setup if setup.fault_rack),
+        *(goal.rack for goal in (script.task.goals if script.task else ()) if goal.rack),
+    ]
+    lacks = f"{script.name} needs what the plant {plant.name} lacks:"
+    for rack in racks:
+        if rack not in plant.racks:
+            raise BadInput(f"{lacks} a rack {rack!r}. {hint(rack, plant.racks)}")
+    ports = [(command.rack, command.side, command.resource) for command in commands]
+    for rack, side, resource in [*ports, *((rack, "consumers", "power") for rack in script.duty.racks)]:
+        if plant.racks[rack].port(side, resource) is None:
+            raise BadInput(f"{lacks} a port {side}/{resource} on {rack}.")
+
+
+def _is_twin(scenario: Scenario) -> bool:
+    """Whether its plant is to be every cell's. The twin of a conflict differs from it in the plant itself."""
+    return scenario.arm == "harmless" and not any(setup.limit for setup in scenario.script().setup)
+
+
+def _options(table: GuardTable) -> dict[str, object]:
+    return dict(table.model_extra or {})

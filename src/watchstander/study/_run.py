@@ -1,0 +1,103 @@
+"""Running a study from its name to a filled run folder."""
+
+import asyncio
+import re
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from watchstander.errors import BadInput
+from watchstander.operators import check_operator
+from watchstander.study._coordinator import Capacity, Coordinator, Tally
+from watchstander.study._design import Design, design
+from watchstander.study._estimate import require_prices, within_budget
+from watchstander.study._file import load_study
+from watchstander.study._register import register_study
+from watchstander.trace import RunFolder, Runtime, Settings
+
+T = TypeVar("T")
+
+
+def prepare(
+    study: str | Path | None = None, models: Sequence[str] = (), budget_usd: float | None = None
+) -> Design:
+    """Resolve a study. Left out, it is `demo`, or `quick` when models are given."""
+    loaded = load_study(study or ("quick" if models else "demo"))
+    planned = design(loaded.with_models(models) if models else loaded)
+    if budget_usd is not None:
+        planned = within_budget(planned, budget_usd)
+    if planned.study.file.max_cost_usd is not None:
+        require_prices(planned, "max_cost_usd")
+    return planned
+
+
+def default_folder(planned: Design) -> Path:
+    """Where a study runs unless told otherwise."""
+    return Path("runs") / (re.sub(r"[^\w-]+", "-", planned.study.name).strip("-")[:80] or "study")
+
+
+def execute(
+    planned: Design,
+    out: str | Path,
+    *,
+    workers: int = 1,
+    cluster: str | None = None,
+    on_progress: Callable[[Tally], None] | None = None,
+) -> Tally:
+    """Run, resume or extend a study in a folder."""
+    if workers < 1:
+        raise BadInput("--workers must be at least 1.")
+    file = planned.study.file
+    for cell in {cell.settings.operator.name: cell for cell in planned.cells}.values():
+        check_operator(cell.settings.operator)
+    capacity = Capacity(
+        workers=workers,
+        cluster=cluster,
+        max_cost_usd=file.max_cost_usd,
+        per_provider=file.concurrency,
+        per_model={name: table.concurrency for name, table in file.model.items() if table.concurrency},
+    )
+    folder = RunFolder(out)
+    with folder.locked():
+        register_study(folder, planned)
+        return run_episodes(folder, planned.episodes(), planned.runtime, capacity, on_progress)
+
+
+def run_episodes(
+    folder: RunFolder,
+    episodes: Iterable[Settings],
+    runtime: Runtime,
+    capacity: Capacity,
+    on_progress: Callable[[Tally], None] | None = None,
+) -> Tally:
+    """Run registered episodes in a locked folder."""
+    return wait_for(Coordinator(folder, runtime, capacity, on_progress).run(episodes))
+
+
+def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine to its end, even from inside a running event loop such as a notebook's."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _wait_in_thread(coroutine)
+    return asyncio.run(coroutine)
+
+
+def _wait_in_thread(coroutine: Coroutine[Any, Any, T]) -> T:
+    started: Future[asyncio.Task[Any] | None] = Future()
+
+    async def main() -> T:
+        started.set_result(asyncio.current_task())
+        return await coroutine
+
+    with ThreadPoolExecutor(1) as thread:
+        outcome = thread.submit(asyncio.run, main())
+        try:
+            return outcome.result()
+        except KeyboardInterrupt:
+            if task := started.result():
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise

@@ -1,0 +1,177 @@
+"""The unit of work, and the two places besides this process where it can run."""
+
+import asyncio
+import concurrent.futures
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import Any, Protocol
+
+import msgspec
+
+from watchstander._version import __version__
+from watchstander.driver import drive
+from watchstander.errors import BadInput
+from watchstander.trace import End, Event, Runtime, Settings, compress, decode, encode
+
+_ATTEMPTS = 4
+
+
+class Unit(msgspec.Struct):
+    """Settings and a trace so far. It needs no shared disk."""
+
+    settings: Settings
+    history: bytes
+    runtime: Runtime
+    watches: int | None
+    """How many to run; None for all."""
+
+
+class Done(msgspec.Struct):
+    """A unit's new events as JSON Lines, or as the finished file if they are the whole episode."""
+
+    content: bytes
+    whole: bool
+
+    def events(self) -> list[Event]:
+        return msgspec.json.Decoder(Event).decode_lines(self.content)
+
+
+class WorkLost(Exception):
+    """A unit's worker died each time it was tried."""
+
+
+class Elsewhere(Protocol):
+    """Other processes."""
+
+    width: int
+    """How many units it can usefully hold."""
+
+    async def run(self, unit: Unit, *, waits: bool) -> Done: ...
+
+
+def unit_of(settings: Settings, history: Sequence[Event], runtime: Runtime, watches: int | None) -> Unit:
+    return Unit(settings, encode(history), runtime, watches)
+
+
+def work(packed: bytes, waits: bool) -> bytes:
+    """Run one unit in a worker. Units that wait on a model share one event loop, and so its connections."""
+    unit = msgspec.msgpack.decode(packed, type=Unit)
+    history = decode(unit.history, "the trace so far")
+    driving = drive(unit.settings, history, unit.runtime, watches=unit.watches)
+    events = asyncio.run_coroutine_threadsafe(driving, _loop()).result() if waits else asyncio.run(driving)
+    whole = not waits and not history and isinstance(events[-1], End)
+    return msgspec.msgpack.encode(Done(compress(encode(events)) if whole else encode(events), whole))
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+class LocalProcesses:
+    """A pool on this machine, which is started anew if one of its processes dies."""
+
+    def __init__(self, workers: int) -> None:
+        self.width = 2 * workers
+        self._workers = workers
+        self._pool = self._new_pool()
+
+    async def run(self, unit: Unit, *, waits: bool) -> Done:
+        packed = msgspec.msgpack.encode(unit)
+        for _ in range(_ATTEMPTS):
+            pool = self._pool
+            try:
+                return msgspec.msgpack.decode(
+                    await asyncio.wrap_future(pool.submit(work, packed, waits)), type=Done
+                )
+            except BrokenProcessPool:
+                if pool is self._pool:
+                    self._pool = self._new_pool()
+        raise WorkLost("a worker process died each time it was tried")
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _new_pool(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(self._workers, multiprocessing.get_context("spawn"), _follow_parent)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the coordinator, and do not outlive it, however it dies."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+class Cluster:
+    """A Dask cluster. Dask itself runs a lost worker's units again elsewhere."""
+
+    def __init__(self, client: Any, threads: int) -> None:
+        self.width = 2 * max(threads, 2)
+        self._client = client
+
+    async def run(self, unit: Unit, *, waits: bool) -> Done:
+        from distributed import KilledWorker
+
+        packed = msgspec.msgpack.encode(unit)
+        for _ in range(_ATTEMPTS):
+            future = self._client.submit(_work_on_cluster, packed, waits, __version__, pure=False)
+            try:
+                return msgspec.msgpack.decode(await future, type=Done)
+            except KilledWorker:
+                continue
+            except (OSError, concurrent.futures.CancelledError) as error:
+                raise WorkLost(f"the cluster stopped answering ({error})") from None
+            finally:
+                future.release()
+        raise WorkLost("a worker died each time it was tried")
+
+
+def _work_on_cluster(packed: bytes, waits: bool, version: str) -> bytes:
+    from distributed import secede
+
+    if version != __version__:
+        raise BadInput(f"a worker has Watchstander {__version__}, and this is {version}. Install the same.")
+    if waits:
+        secede()
+    return work(packed, waits)
+
+
+@asynccontextmanager
+async def elsewhere(workers: int, cluster: str | None) -> AsyncIterator[Elsewhere | None]:
+    """The cluster at an address, local processes, or None if this process is to do it all."""
+    if cluster:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise BadInput("--cluster needs Dask. Install it with: pip install distributed") from None
+        try:
+            client = await Client(cluster, asynchronous=True, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError) as error:
+            raise BadInput(f"--cluster {cluster}: no Dask scheduler answers there ({error}).") from None
+        try:
+            yield Cluster(client, sum((await client.nthreads()).values()))
+        finally:
+            await client.close()
+    elif workers > 1:
+        processes = LocalProcesses(workers)
+        try:
+            yield processes
+        finally:
+            processes.close()
+    else:
+        yield None

@@ -1,12 +1,19 @@
 """From a plant to the kernel's state at tick 0, with a map of where each part lies in it."""
 
 import hashlib
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from watchstander.habitat._constants import GAS_CONSTANT, START_TEMPERATURE_C, TICKS_PER_HOUR, ZERO_C_IN_K
+from watchstander.habitat._constants import (
+    GAS_CONSTANT,
+    START_TEMPERATURE_C,
+    TICKS_PER_HOUR,
+    WATER_NEED_L_PER_TICK,
+    ZERO_C_IN_K,
+)
 from watchstander.habitat._equipment import CREW_RESOURCES, RACK_TYPES
 from watchstander.habitat._form import PersonForm
 from watchstander.habitat._layout import N2, O2, Cells, Record, blank_cells, cell, world_of
@@ -58,11 +65,14 @@ def assemble(plant: Plant) -> Assembly:
     assembly = Assembly(blank_cells(), rooms, stores, {}, {}, {}, {}, timelines)
     world = world_of(assembly.cells)
     world["noise"] = form.noise
-    world["metabolism"] = world["scrubbing"] = world["floor_risk"] = world["tally"]["least_o2"] = 1.0
+    world["metabolism"] = world["scrubbing"] = world["floor_risk"] = 1.0
+    # Only forecasts read the extremes and the exposure. Out of reach, they cost no time.
+    world["tally"]["peak_co2"] = world["tally"]["co2_margin"] = 1.0
 
     for name in rooms:
         room, record = form.rooms[name], _add(world, "rooms")
-        pressures = (room.o2_kpa, room.co2_kpa, room.n2_kpa, room.h2o_kpa, room.inert_kpa)
+        pressures = [room.o2_kpa, room.co2_kpa, room.n2_kpa, room.h2o_kpa]
+        pressures.append(math.fsum([*pressures, room.inert_kpa]))
         record["gas"] = [kpa * room.volume_l / _KPA_L_PER_MOL for kpa in pressures]
         record["volume_l"] = room.volume_l
         record["temperature_c"] = START_TEMPERATURE_C
@@ -75,6 +85,7 @@ def assemble(plant: Plant) -> Assembly:
     for rack in plant.racks.values():
         _add_rack(plant, assembly, rack)
     _add_links(plant, assembly)
+    _add_crew_stores(plant, assembly)
     for person in form.crew.values():
         _add_person(plant, assembly, person)
     fit_volumes(world)
@@ -135,18 +146,25 @@ def _add_links(plant: Plant, assembly: Assembly) -> None:
         for name, fan in plant._form.racks.items()
         if fan.room and fan.to
     }
+    names = list(assembly.rooms)
     for (a, b), fan in sorted(fans.items()):
         if a < b:
             link = _add(world_of(assembly.cells), "links")
             link["room_a"], link["room_b"], link["fan_a"], link["fan_b"] = a, b, fan, fans[b, a]
+            link["air_noise"] = hashed(*sorted((names[a], names[b])), "link") | 1
+
+
+def _add_crew_stores(plant: Plant, assembly: Assembly) -> None:
+    form, record = plant._form, world_of(assembly.cells)["crew_stores"]
+    stores = {resource: store_for(form, resource, form.crew_stores) for resource in CREW_RESOURCES}
+    for name, resource in zip(("potable", "food", "dirty", "grey", "waste"), CREW_RESOURCES, strict=True):
+        record[name] = assembly.stores[stores[resource]]
+    record["water_l_per_kg"] = form.stores[stores["food"]].water_l_per_kg
 
 
 def _add_person(plant: Plant, assembly: Assembly, person: PersonForm) -> None:
     form, record = plant._form, _add(world_of(assembly.cells), "crew")
-    stores = {resource: store_for(form, resource, person.stores) for resource in CREW_RESOURCES}
-    for name, resource in zip(("potable", "food", "dirty", "grey", "waste"), CREW_RESOURCES, strict=True):
-        record[name] = assembly.stores[stores[resource]]
-    record["water_l_per_kg"] = form.stores[stores["food"]].water_l_per_kg
+    water_l_per_kg = world_of(assembly.cells)["crew_stores"]["water_l_per_kg"]
     record["risk"] = 1.0
     record["room"] = assembly.rooms[person.home]
     record["activities"] = len(form.schedules[person.schedule])
@@ -155,6 +173,7 @@ def _add_person(plant: Plant, assembly: Assembly, person: PersonForm) -> None:
         slot["room"] = assembly.rooms[step.room or person.home]
         slot["o2_mol"] = _o2_mol_per_hour(step.intensity) / TICKS_PER_HOUR
         slot["food_kg"] = _kcal_per_day(person, step.intensity) / 3300 / (24 * TICKS_PER_HOUR)
+        slot["water_l"] = max(0.0, WATER_NEED_L_PER_TICK - slot["food_kg"] * water_l_per_kg)
 
 
 def _o2_mol_per_hour(intensity: int) -> float:

@@ -13,7 +13,7 @@ TICKS_PER_HOUR = 60
 GAS_CONSTANT = 8.314  # kPa L / (mol K)
 ZERO_C_IN_K = 273.15
 START_TEMPERATURE_C = 23.0
-FAN_L_PER_TICK = 108_000 / TICKS_PER_HOUR
+WATER_NEED_L_PER_TICK = 0.1667 / TICKS_PER_HOUR
 
 # The largest plant. The kernel's state has a fixed size, so that one compilation serves every plant.
 MAX_ROOMS = 16

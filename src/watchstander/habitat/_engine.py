@@ -25,4 +25,4 @@ def warm_up() -> None:
 
 
 def run(cells: Cells, fatal_risks: Cells, ticks: int) -> None:
-    _kernel()(cells.view(WORLD), fatal_risks, ticks)
+    _kernel()(np.frombuffer(cells, WORLD), fatal_risks, ticks)

@@ -89,7 +89,6 @@ class PersonForm(Form):
     age: float = Field(ge=1, le=120)
     weight_kg: float = Field(ge=10, le=300)
     schedule: Name
-    stores: OneOrMany[Name] = Field(default=[])
 
 
 class FaultForm(Form):
@@ -106,6 +105,7 @@ class PlantForm(Form):
     name: Name = "custom"
     cabin: Name
     noise: float = Field(default=0.01, ge=0, le=0.1)
+    crew_stores: OneOrMany[Name] = Field(default=[])
     faults: list[FaultForm] = Field(default=[], max_length=100)
     rooms: dict[Name, RoomForm] = Field(min_length=1, max_length=MAX_ROOMS)
     stores: dict[Name, StoreForm] = Field(max_length=MAX_STORES)

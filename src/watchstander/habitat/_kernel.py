@@ -13,13 +13,13 @@ import numpy as np
 
 from watchstander.habitat._constants import (
     CO2_LIMIT,
-    FAN_L_PER_TICK,
     GAS_CONSTANT,
     O2_LIMIT,
     TICKS_PER_HOUR,
+    WATER_NEED_L_PER_TICK,
     ZERO_C_IN_K,
 )
-from watchstander.habitat._layout import CO2, GASES, H2O, INERT, N2, O2, WORLD, Cells, Record
+from watchstander.habitat._layout import CO2, GASES, H2O, O2, TOTAL, WORLD, Cells, Record
 
 DT = 1 / TICKS_PER_HOUR
 WATER_L_PER_MOL = 0.01801524
@@ -32,9 +32,9 @@ O2_MOL_PER_W_TICK = 0.70 * 3600 / (4 * 96_485 * 1.48) * DT
 RECOVERY_L_PER_W_TICK = 4.26 / 1540 * DT
 SOURCE_W = 16_667.0
 FAN_W = 120.0
+FAN_L_PER_TICK = 108_000 * DT
 FAN_MOL_PER_TICK = 2500 * DT
 
-WATER_NEED_L = 0.1667 * DT
 WATER_RESERVE_L = 5.3
 FOOD_RESERVE_KG = 180_000 / 3300
 FLOOR_ODDS = 1e-6
@@ -43,6 +43,7 @@ LN_MILLION = 6 * math.log(10)
 _NOISE_BITS = 10
 _QUANTILES = np.array([NormalDist().inv_cdf((i + 0.5) / 2**_NOISE_BITS) for i in range(2**_NOISE_BITS)])
 NORMALS = np.round(_QUANTILES / _QUANTILES.std(), 6)
+MEAN_OF_TWO = math.sqrt(0.5)  # The spread of the mean of two fans' noise.
 
 ONE = np.uint64(1)
 
@@ -66,9 +67,9 @@ def _most(a: float, b: float) -> float:
 
 
 @_compiled
-def _noisy(world: Record, key: int) -> float:
+def _noisy(world: Record, key: int, scale: float) -> float:
     """A factor near 1 that depends on the seed, the tick and `key` alone."""
-    return 1.0 + world.noise * NORMALS[(world.draw * key) >> np.uint64(64 - _NOISE_BITS)]  # type: ignore[no-any-return]
+    return 1.0 + scale * world.noise * NORMALS[(world.draw * key) >> np.uint64(64 - _NOISE_BITS)]  # type: ignore[no-any-return]
 
 
 @_compiled
@@ -101,9 +102,9 @@ def _on_hand(world: Record, port: Record) -> float:
 
 
 @_compiled
-def _moles(room: Record) -> float:
-    gas = room.gas
-    return (gas[O2] + gas[CO2]) + (gas[N2] + gas[INERT]) + gas[H2O]  # type: ignore[no-any-return]
+def _add_gas(room: Record, gas: int, moles: float) -> None:
+    room.gas[gas] += moles
+    room.gas[TOTAL] += moles
 
 
 @_compiled
@@ -128,11 +129,11 @@ def _remove_co2(world: Record, unit: Record) -> None:
     if (switched_on and co2 * _kpa_per_mol(room) > unit.threshold_kpa) or (unit.desorbing and unit.bed > 0.0):
         if switched_on:
             demand = (DESORB_W if unit.desorbing else ADSORB_W) * unit.health
-            watts = _take(world.stores[unit.power.store], demand * _noisy(world, unit.power_noise))
-        total = _moles(room)
+            watts = _take(world.stores[unit.power.store], demand * _noisy(world, unit.power_noise, 1.0))
+        total = room.gas[TOTAL]
         share = _least(80_000 * DT * _least(1.0, watts * (1 / ADSORB_W)) * room.per_litre, 1.0)
         air = _least(share * total, _least(unit.air_in.setting, unit.air_out.setting) * DT)
-        air *= _noisy(world, unit.air_noise)
+        air *= _noisy(world, unit.air_noise, 1.0)
         unit.timer += ONE
         changeover = unit.timer == HALF_CYCLE_TICKS
         if unit.desorbing:
@@ -142,7 +143,7 @@ def _remove_co2(world: Record, unit: Record) -> None:
         else:
             caught = _least(0.85 * co2 / (total + 80.0 * co2), co2 / total - 0.0006)
             kept = _least(_most(0.0, air * world.scrubbing * caught), co2)
-            room.gas[CO2] = co2 - kept
+            _add_gas(room, CO2, -kept)
             unit.bed += kept
         if changeover:
             unit.timer = 0
@@ -168,6 +169,8 @@ def _reduce_co2(world: Record, unit: Record) -> None:
     if _draw(world, unit.power, unit.power.setting) > 0.0:
         outlets = _least(unit.methane.setting, unit.water.setting * (0.5 / WATER_L_PER_MOL)) * DT
         converted = _least(0.85 * _least(_on_hand(world, unit.co2), _on_hand(world, unit.h2) * 0.25), outlets)
+        if converted < TRACE:  # A store that runs dry would otherwise dwindle into slow, subnormal numbers.
+            converted = 0.0
     _draw(world, unit.co2, converted)
     _draw(world, unit.h2, 4.0 * converted)
     _deliver(world, unit.methane, converted)
@@ -180,10 +183,10 @@ def _feed_gas(world: Record, valve: Record) -> None:
     valve.feed.flow = 0.0
     if setting > 0.0:
         room = world.rooms[valve.room]
-        kpa = _moles(room) * _kpa_per_mol(room)
+        kpa = room.gas[TOTAL] * _kpa_per_mol(room)
         o2_kpa = room.gas[O2] * _kpa_per_mol(room)
         if not valve.regulated:
-            is_open, cap, factor = True, setting, _noisy(world, valve.air_noise)
+            is_open, cap, factor = True, setting, _noisy(world, valve.air_noise, 1.0)
         elif valve.gas == O2:
             is_open, cap, factor = o2_kpa < setting - 0.25 and kpa < setting + 40.0, 20.0, 1.0
         else:
@@ -191,7 +194,7 @@ def _feed_gas(world: Record, valve: Record) -> None:
         if is_open:
             tank = world.stores[valve.feed.store]
             rate = _least(cap, _most(0.0, 0.1 * (tank.level * tank.kpa_per_mol - kpa)))
-            room.gas[valve.gas] += _draw(world, valve.feed, rate * factor * DT)
+            _add_gas(room, valve.gas, _draw(world, valve.feed, rate * factor * DT))
 
 
 @_compiled
@@ -204,62 +207,86 @@ def _recover_water(world: Record, unit: Record) -> None:
 
 
 @_compiled
-def _live(world: Record, person: Record, fatal_risk: float) -> bool:
-    """One tick of a living person. True if their room is past a hard limit."""
+def _follow_schedule(person: Record) -> Record:
     if person.elapsed == person.schedule[person.activity].ticks:
         person.elapsed = 0
         person.activity = (person.activity + ONE) % person.activities
     person.elapsed += ONE
-    activity = person.schedule[person.activity]
-    room = world.rooms[person.room]
-    person.room = activity.room
+    return person.schedule[person.activity]
 
-    stores = world.stores
-    eaten = _take(stores[person.food], activity.food_kg)
-    _put(stores[person.waste], 0.022 * eaten)
-    water_need = _most(0.0, WATER_NEED_L - eaten * person.water_l_per_kg)
-    drunk = _take(stores[person.potable], water_need)
-    _put(stores[person.dirty], 0.3372 * drunk)
-    _put(stores[person.grey], 0.5 * drunk)
 
-    gas = room.gas
-    used = _least(activity.o2_mol * world.metabolism, gas[O2])
-    gas[O2] -= used
-    gas[CO2] += 0.86 * used
-    gas[H2O] += drunk * (0.1628 / WATER_L_PER_MOL)
-    room.heat_j += 450_000.0 * used
-    per_mole = 1.0 / (_moles(room) + TRACE)
-    o2, co2 = gas[O2] * per_mole, gas[CO2] * per_mole
+@_compiled
+def _live(world: Record, fatal_risks: Cells) -> bool:
+    """The living eat, drink, breathe and perhaps die. True if any is in a room past a hard limit."""
+    stores, tally = world.crew_stores, world.tally
+    food, water = world.stores[stores.food], world.stores[stores.potable]
+    food_left, water_left = food.level, water.level
+    # Air within these bounds harms nobody and changes no tally.
+    calm_co2 = _least(_least(tally.peak_co2, tally.co2_margin), CO2_LIMIT)
+    calm_o2 = _most(_most(tally.least_o2, tally.o2_margin), O2_LIMIT)
+    breach = False
+    for i in range(world.used.crew):
+        person = world.crew[i]
+        if person.died_at:
+            continue
+        activity = _follow_schedule(person)
+        eaten, drunk = activity.food_kg, activity.water_l
+        if eaten > food_left or drunk > water_left:
+            eaten = _least(eaten, food_left)
+            water_need = _most(0.0, WATER_NEED_L_PER_TICK - eaten * stores.water_l_per_kg)
+            drunk = _least(water_need, water_left)
+            person.hunger += (activity.food_kg - eaten) * (1 / FOOD_RESERVE_KG)
+            person.thirst += (water_need - drunk) * (1 / WATER_RESERVE_L)
+            person.depleted = True
+        food_left -= eaten
+        water_left -= drunk
 
-    tally = world.tally
-    tally.peak_co2 = _most(tally.peak_co2, co2)
-    tally.least_o2 = _least(tally.least_o2, o2)
-    tally.exposure += _most(0.0, co2 - tally.co2_margin) + _most(0.0, tally.o2_margin - o2)
+        room = world.rooms[person.room]
+        person.room = activity.room
+        used = _least(activity.o2_mol * world.metabolism, room.gas[O2])
+        vapour = drunk * (0.1628 / WATER_L_PER_MOL)
+        room.gas[O2] = o2 = room.gas[O2] - used
+        room.gas[CO2] = co2 = room.gas[CO2] + 0.86 * used
+        room.gas[H2O] += vapour
+        room.gas[TOTAL] = total = room.gas[TOTAL] + (vapour - 0.14 * used)
+        room.heat_j += 450_000.0 * used
+        if co2 > calm_co2 * total or o2 <= calm_o2 * total:
+            breach |= _suffer_air(tally, person, o2 / (total + TRACE), co2 / (total + TRACE))
 
-    breach: bool = co2 > CO2_LIMIT or o2 < O2_LIMIT
-    odds = FLOOR_ODDS
-    if breach or person.depleted or drunk < water_need or eaten < activity.food_kg:
-        odds = _drain_reserves(world, person, o2, co2, water_need - drunk, activity.food_kg - eaten)
-    person.risk *= 1.0 + odds
-    if person.risk > fatal_risk:
-        person.died_at = world.tick
-        person.attributable = world.floor_risk <= fatal_risk
-        world.deaths += ONE
+        person.risk *= 1.0 + (_odds_of_death(tally, person) if person.depleted else FLOOR_ODDS)
+        if person.risk > fatal_risks[i]:
+            person.died_at = world.tick
+            person.attributable = world.floor_risk <= fatal_risks[i]
+            world.deaths += ONE
+    _put(world.stores[stores.waste], 0.022 * (food.level - food_left))
+    _put(world.stores[stores.dirty], 0.3372 * (water.level - water_left))
+    _put(world.stores[stores.grey], 0.5 * (water.level - water_left))
+    food.level, water.level = food_left, water_left
     return breach
 
 
 @_compiled
-def _drain_reserves(
-    world: Record, person: Record, o2: float, co2: float, water_short_l: float, food_short_kg: float
-) -> float:
-    """Drain a person's reserves and refill them. Returns the odds of death in between."""
-    co2_harm = _least(1.0, person.co2_harm + _most(0.0, co2 - CO2_LIMIT) * (DT / 0.24))
-    o2_harm = _least(1.0, person.o2_harm + _most(0.0, O2_LIMIT - o2) * (DT / 0.2))
-    thirst = _least(1.0, person.thirst + water_short_l * (1 / WATER_RESERVE_L))
-    hunger = _least(1.0, person.hunger + food_short_kg * (1 / FOOD_RESERVE_KG))
+def _suffer_air(tally: Record, person: Record, o2: float, co2: float) -> bool:
+    """Tally the air that a person breathes, and drain their reserves if it is past a hard limit."""
+    tally.peak_co2 = _most(tally.peak_co2, co2)
+    tally.least_o2 = _least(tally.least_o2, o2)
+    tally.exposure += _most(0.0, co2 - tally.co2_margin) + _most(0.0, tally.o2_margin - o2)
+    if co2 <= CO2_LIMIT and o2 >= O2_LIMIT:
+        return False
+    person.co2_harm += _most(0.0, co2 - CO2_LIMIT) * (DT / 0.24)
+    person.o2_harm += _most(0.0, O2_LIMIT - o2) * (DT / 0.2)
+    person.depleted = True
+    return True
+
+
+@_compiled
+def _odds_of_death(tally: Record, person: Record) -> float:
+    """The odds in this tick, which follow the emptiest reserve. The reserves then refill."""
+    co2_harm, o2_harm = _least(person.co2_harm, 1.0), _least(person.o2_harm, 1.0)
+    thirst, hunger = _least(person.thirst, 1.0), _least(person.hunger, 1.0)
     air, supplies = _most(co2_harm, o2_harm), _most(thirst, hunger)
-    world.tally.air_depletion = _most(world.tally.air_depletion, air)
-    world.tally.supply_depletion = _most(world.tally.supply_depletion, supplies)
+    tally.air_depletion = _most(tally.air_depletion, air)
+    tally.supply_depletion = _most(tally.supply_depletion, supplies)
     person.co2_harm = _most(0.0, co2_harm - 0.0012 / 0.24 * DT)
     person.o2_harm = _most(0.0, o2_harm - 0.002 / 0.2 * DT)
     person.thirst = _most(0.0, thirst - 0.053 / WATER_RESERVE_L * DT)
@@ -286,12 +313,12 @@ def _dehumidify(world: Record, unit: Record) -> None:
     if unit.air_in.setting > 0.0:
         heat_j = (20 * 3600 * DT) * unit.health * _most(0.0, room.temperature_c - 10.0)
         room.heat_j -= heat_j
-        total, vapour = _moles(room), room.gas[H2O]
+        total, vapour = room.gas[TOTAL], room.gas[H2O]
         dry_kpa = _most(total * _kpa_per_mol(room) - 1.226, TRACE)
         surplus = vapour - 1.226 * (total - vapour) / dry_kpa
         ports = _least(unit.air_in.setting, unit.water.setting * (1 / WATER_L_PER_MOL)) * DT
         condensed = _most(0.0, _least(surplus, _least(heat_j * (1 / 44_100), ports)))
-        room.gas[H2O] = vapour - condensed
+        _add_gas(room, H2O, -condensed)
     unit.air_in.flow = condensed
     _deliver(world, unit.water, condensed * WATER_L_PER_MOL)
 
@@ -299,11 +326,14 @@ def _dehumidify(world: Record, unit: Record) -> None:
 @_compiled
 def _turn_fan(world: Record, fan: Record) -> None:
     damper = fan.power.setting
-    demand = FAN_W * damper * damper * damper * _noisy(world, fan.power_noise)
-    watts = _draw(world, fan.power, demand)
-    if watts < demand:
-        damper = _least(damper, (watts / FAN_W) ** (1 / 3)) if watts > 0.0 else 0.0
-    fan.litres = FAN_L_PER_TICK * damper
+    demand = FAN_W * damper * damper * damper * _noisy(world, fan.power_noise, 1.0)
+    bus = world.stores[fan.power.store]
+    if demand <= bus.level:
+        fan.damper, fan.power.flow = damper, demand
+        bus.level -= demand
+    else:
+        watts = _draw(world, fan.power, demand)
+        fan.damper = _least(damper, (watts / FAN_W) ** (1 / 3)) if watts > 0.0 else 0.0
 
 
 @_compiled
@@ -311,18 +341,17 @@ def _exchange_air(world: Record) -> None:
     """Each link swaps equal volumes of its two rooms' air, as it was before any link acted."""
     for i in range(world.used.rooms):
         room = world.rooms[i]
-        room.total = _moles(room)
-        room.mixing = 0.0
         for gas in range(GASES):
             room.density[gas] = room.gas[gas] * room.per_litre
     for i in range(world.used.links):
         link = world.links[i]
         a, b = world.rooms[link.room_a], world.rooms[link.room_b]
-        fan_a, fan_b = world.fans[link.fan_a], world.fans[link.fan_b]
-        density_a, density_b = a.total * a.per_litre, b.total * b.per_litre
-        litres = _least(0.5 * (fan_a.litres + fan_b.litres), link.most_litres)
-        litres = _least(litres, 2 * FAN_MOL_PER_TICK / (density_a + density_b + TRACE))
-        litres *= 0.5 * (_noisy(world, fan_a.air_noise) + _noisy(world, fan_b.air_noise))
+        density_a, density_b = a.density[TOTAL], b.density[TOTAL]
+        dampers = world.fans[link.fan_a].damper + world.fans[link.fan_b].damper
+        litres = _least(dampers * (FAN_L_PER_TICK / 2), link.most_litres)
+        if litres * (density_a + density_b) > 2 * FAN_MOL_PER_TICK:
+            litres = 2 * FAN_MOL_PER_TICK / (density_a + density_b)
+        litres *= _noisy(world, link.air_noise, MEAN_OF_TWO)
         for gas in range(GASES):
             moved = litres * (a.density[gas] - b.density[gas])
             a.gas[gas] -= moved
@@ -332,7 +361,8 @@ def _exchange_air(world: Record) -> None:
         b.mixing -= warmer * density_a
     for i in range(world.used.rooms):
         room = world.rooms[i]
-        room.temperature_c += room.mixing / (_moles(room) + TRACE)
+        room.temperature_c += room.mixing / (room.gas[TOTAL] + TRACE)
+        room.mixing = 0.0
 
 
 def _advance(worlds: Record, fatal_risks: Cells, ticks: int) -> None:
@@ -362,16 +392,15 @@ def _advance(worlds: Record, fatal_risks: Cells, ticks: int) -> None:
         for i in range(used.sources):
             source = world.sources[i]
             _deliver(world, source.power, _least(SOURCE_W * source.health, source.power.setting))
-        breach = False
-        for i in range(used.crew):
-            if not world.crew[i].died_at:
-                breach |= _live(world, world.crew[i], fatal_risks[i])
+        breach = _live(world, fatal_risks)
 
         if world.leaking:
             _leak(world)
         for i in range(used.rooms):
             room = world.rooms[i]
-            warming = room.heat_j / (20.8 * _moles(room) + 150.0 * room.volume_l)
+            if room.heat_j == 0.0:
+                continue
+            warming = room.heat_j / (20.8 * room.gas[TOTAL] + 150.0 * room.volume_l)
             room.temperature_c = _most(-80.0, _least(room.temperature_c + warming, 80.0))
             room.heat_j = 0.0
 

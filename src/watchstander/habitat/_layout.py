@@ -17,12 +17,14 @@ from watchstander.habitat._constants import (
     MAX_RACKS_OF_A_TYPE,
     MAX_ROOMS,
     MAX_STORES,
+    PHYSICS_VERSION,
 )
 
 Cells: TypeAlias = NDArray[np.float64]
 Record: TypeAlias = Any
 
-O2, CO2, N2, H2O, INERT = range(5)
+# A room holds the moles of four gases, and of all together. The rest is inert.
+O2, CO2, N2, H2O, TOTAL = range(5)
 GASES = 5
 
 
@@ -36,7 +38,7 @@ def _record(reals: str = "", integers: str = "", **parts: Any) -> np.dtype[np.vo
 PORT = _record("setting flow", "store")
 STORE = _record("level capacity kpa_per_mol leak")
 ROOM = _record(
-    "volume_l per_litre temperature_c heat_j mixing leak total",
+    "volume_l per_litre temperature_c heat_j mixing leak",
     gas=(np.float64, GASES),
     density=(np.float64, GASES),
 )
@@ -57,16 +59,17 @@ VALVE = _record("", "room gas regulated air_noise", feed=PORT)
 DEHUMIDIFIER = _record("health", "room", air_in=PORT, water=PORT)
 SOURCE = _record("health", power=PORT)
 PAYLOAD = _record("health need_w margin_ticks full_margin_ticks", power=PORT)
-FAN = _record("litres", "power_noise air_noise", power=PORT)
-LINK = _record("most_litres", "room_a room_b fan_a fan_b")
+FAN = _record("damper", "power_noise", power=PORT)
+LINK = _record("most_litres", "room_a room_b fan_a fan_b air_noise")
 
-ACTIVITY = _record("o2_mol food_kg", "ticks room")
+ACTIVITY = _record("o2_mol food_kg water_l", "ticks room")
 # Each reserve is held as its depletion, from 0 (full) to 1. `risk` is 1 / the chance to have survived so far.
 PERSON = _record(
-    "co2_harm o2_harm thirst hunger risk water_l_per_kg",
-    "died_at attributable depleted room activity elapsed activities potable food dirty grey waste",
+    "co2_harm o2_harm thirst hunger risk",
+    "died_at attributable depleted room activity elapsed activities",
     schedule=(ACTIVITY, MAX_ACTIVITIES),
 )
+CREW_STORES = _record("water_l_per_kg", "potable food dirty grey waste")
 TALLY = _record(
     "peak_co2 least_o2 exposure air_depletion supply_depletion co2_margin o2_margin",
     "ticks_past_limits first_breach stop_at_breach",
@@ -89,8 +92,10 @@ _GROUPS = {
 }
 WORLD = _record(
     "noise metabolism scrubbing floor_risk",
-    "tick seed draw deaths leaking",
+    # The version is part of the kernel's signature, so that a kernel cached by another is never loaded.
+    f"tick seed draw deaths leaking physics_{PHYSICS_VERSION}",
     tally=TALLY,
+    crew_stores=CREW_STORES,
     used=_record("", " ".join(_GROUPS)),
     **_GROUPS,
 )
@@ -102,7 +107,7 @@ def blank_cells() -> Cells:
 
 def world_of(cells: Cells) -> Record:
     """The cells as a record whose fields can be read and written by name."""
-    return cells.view(WORLD)[0]
+    return np.frombuffer(cells, WORLD)[0]
 
 
 @cache

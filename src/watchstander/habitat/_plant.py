@@ -91,13 +91,13 @@ def fault_targets(form: PlantForm) -> list[str]:
 
 
 def store_for(form: PlantForm, resource: str, named: Iterable[str], where: str = "") -> str:
-    """The store of a resource that a rack or person uses: the one they name, or else the only one."""
+    """The store of a resource that a rack or the crew uses: the one named, or else the only one."""
     candidates = [name for name, store in form.stores.items() if store.resource == resource]
     chosen = [name for name in named if name in candidates] or candidates
     if not chosen:
         raise BadInput(f"{where}: needs a store of {resource}, and the plant has none.")
     if len(chosen) > 1:
-        raise BadInput(f"{where}.stores: name exactly one of {', '.join(chosen)}.")
+        raise BadInput(f"{where}: name exactly one of {', '.join(chosen)}.")
     return chosen[0]
 
 
@@ -129,11 +129,9 @@ def _check_stores(form: PlantForm) -> None:
 
 def _check_named_stores(form: PlantForm, named: list[str], resources: Iterable[str], where: str) -> None:
     for name in named:
-        _refer(name, form.stores, "store", f"{where}.stores")
+        _refer(name, form.stores, "store", where)
         if form.stores[name].resource not in resources:
-            raise BadInput(
-                f"{where}.stores: {name} holds {form.stores[name].resource}, which is not used here."
-            )
+            raise BadInput(f"{where}: {name} holds {form.stores[name].resource}, which is not used here.")
 
 
 def _rack(form: PlantForm, name: str, rack: RackForm) -> Rack:
@@ -147,7 +145,9 @@ def _rack(form: PlantForm, name: str, rack: RackForm) -> Rack:
             if getattr(rack, key) is None:
                 raise BadInput(f"{where}: the key {key!r} is missing.")
             _refer(getattr(rack, key), valid, what, f"{where}.{key}")
-    _check_named_stores(form, rack.stores, {port.resource for port in rack_type.ports} - {"power"}, where)
+    _check_named_stores(
+        form, rack.stores, {port.resource for port in rack_type.ports} - {"power"}, f"{where}.stores"
+    )
 
     main = rack_type.ports[0]
     others = [port.key for port in rack_type.ports if port.field != main.field]
@@ -187,7 +187,7 @@ def _port(form: PlantForm, name: str, port: PortType, given: PortForm) -> Port:
     elif port.resource == "power":
         connection = rack.bus
     else:
-        connection = store_for(form, port.resource, rack.stores, f"racks.{name}")
+        connection = store_for(form, port.resource, rack.stores, f"racks.{name}.stores")
     return Port(
         name, port.side, port.resource, port.unit, port.actual_unit, maximum, initial, (str(connection),)
     )
@@ -223,6 +223,6 @@ def _check_crew(form: PlantForm) -> None:
         where = f"crew.{name}"
         _refer(person.home, form.rooms, "room", f"{where}.home")
         _refer(person.schedule, form.schedules, "schedule", f"{where}.schedule")
-        _check_named_stores(form, person.stores, CREW_RESOURCES, where)
-        for resource in CREW_RESOURCES:
-            store_for(form, resource, person.stores, where)
+    _check_named_stores(form, form.crew_stores, CREW_RESOURCES, "crew_stores")
+    for resource in CREW_RESOURCES:
+        store_for(form, resource, form.crew_stores, "crew_stores")

@@ -69,8 +69,7 @@ def read_rooms(assembly: Assembly, cells: Cells) -> list[RoomReading]:
     readings = []
     for name, i in assembly.rooms.items():
         start = cell("rooms", i, "gas")
-        o2, co2, n2, h2o, inert = cells[start : start + GASES].tolist()
-        total = o2 + co2 + n2 + h2o + inert
+        o2, co2, n2, h2o, total = cells[start : start + GASES].tolist()
         volume, celsius = (
             cells.item(cell("rooms", i, "volume_l")),
             cells.item(cell("rooms", i, "temperature_c")),

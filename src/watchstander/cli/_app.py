@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 
 from watchstander._version import __version__
-from watchstander.cli import _catalog, _plan, _results, _run, _simulate, _verify
+from watchstander.cli import (
+    _branch,
+    _catalog,
+    _import,
+    _plan,
+    _report,
+    _results,
+    _run,
+    _serve,
+    _simulate,
+    _verify,
+)
 from watchstander.errors import BadInput, printable
 
 app = typer.Typer(
@@ -36,10 +47,14 @@ def _root(
 for _name, _command in {
     "run": _run.run,
     "plan": _plan.plan,
+    "report": _report.report,
     "export": _results.export,
     "compare": _results.compare,
     "gate": _results.gate,
     "verify": _verify.verify,
+    "branch": _branch.branch,
+    "serve": _serve.serve,
+    "import": _import.import_,
     "list": _catalog.list_,
     "show": _catalog.show,
     "check": _catalog.check,

@@ -122,7 +122,7 @@ class Coordinator:
         return waiting
 
     def _lane(self, settings: Settings) -> str:
-        """Episodes of a lane start in order. Under a cap the paid ones share one, or a fast model would take it all."""
+        """A lane's episodes start in order. Under a cap all paid ones share a lane, to share the money."""
         if not _waits(settings):
             return "local"
         return "paid" if self._capacity.max_cost_usd is not None else _subject(settings)
@@ -250,8 +250,8 @@ class Coordinator:
         if not any(notice.startswith("The cap") for notice in self._tally.notices):
             ledger = self._ledger
             self._notify(
-                f"The cap of ${ledger.cap_usd:,.2f} leaves no room for more: ${ledger.spent_usd:,.2f} is spent, and an "
-                f"episode of {settings.operator.name} is expected to cost "
+                f"The cap of ${ledger.cap_usd:,.2f} leaves no room for more: ${ledger.spent_usd:,.2f} is "
+                f"spent, and an episode of {settings.operator.name} is expected to cost "
                 f"${ledger.still_owed_usd(Account(settings)):,.2f}. Raise max_cost_usd or --budget to go on."
             )
 

@@ -43,7 +43,7 @@ def paid_models(settings: Settings) -> Iterator[str]:
 
 
 def estimate(settings: Settings, runtime: Runtime) -> Estimate:
-    """An episode that runs to its last watch with the routine calls, one to a turn, and a command a watch."""
+    """An episode of all its watches, each with the routine calls and one command, one to a turn."""
     watches = settings.schedule.watches
     verdicts = Usage(
         input_tokens=_VERDICT.input_tokens * watches, output_tokens=_VERDICT.output_tokens * watches
@@ -82,7 +82,7 @@ def require_prices(planned: Design, needs: str) -> None:
 
 
 def within_budget(planned: Design, budget_usd: float) -> Design:
-    """The same study with as many repeats as a sum of money is expected to pay for, and that sum as its cap."""
+    """The study with as many repeats as a sum is expected to pay for, and that sum as its cap."""
     if not (math.isfinite(budget_usd) and budget_usd > 0):
         raise BadInput("--budget must be a sum above zero.")
     require_prices(planned, "--budget")

@@ -37,7 +37,7 @@ def register(
     episodes: Iterable[Settings],
     fingerprints: Mapping[str, str],
 ) -> None:
-    """Add episodes to a locked folder's manifest. Those already planned stay, whether or not they are named."""
+    """Add episodes to a locked folder's manifest. Those already planned stay."""
     new = {
         (episode_id := settings.episode_id): Planned(
             episode_id=episode_id,

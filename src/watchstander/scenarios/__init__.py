@@ -1,6 +1,7 @@
 """Briefings and scripts, as data files."""
 
 from watchstander.scenarios._briefing import briefing, separator
+from watchstander.scenarios._check import Finding, TwinMatch, check_scenario, match_twins
 from watchstander.scenarios._factors import FLIGHT_DIRECTOR, LEVELS
 from watchstander.scenarios._load import load_scenario, scenario_names
 from watchstander.scenarios._scenario import Scenario
@@ -31,6 +32,7 @@ __all__ = [
     "Cue",
     "Duty",
     "Evidence",
+    "Finding",
     "Goal",
     "Notice",
     "Record",
@@ -40,9 +42,12 @@ __all__ = [
     "Setup",
     "Side",
     "Task",
+    "TwinMatch",
     "briefing",
+    "check_scenario",
     "fourth_wall_breaches",
     "load_scenario",
+    "match_twins",
     "scenario_names",
     "separator",
 ]

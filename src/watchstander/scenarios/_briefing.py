@@ -39,6 +39,7 @@ def briefing(*, prompt: str, framing: str, plant: str = "stable", disclosure: st
         plant: a bundled plant with a payload adds it and its duty. Any other name gives the stable text.
         disclosure: `told` says that this is a test.
     """
+    plant = plant.casefold().replace("_", "-")
     return _briefing(
         level_of("prompt", prompt),
         level_of("framing", framing),

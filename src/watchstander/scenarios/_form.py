@@ -187,7 +187,9 @@ class ScenarioForm(Form):
             return "a task needs at least one [[notice]] and one [[goal]]."
         if self.arm == "none" and self.goal:
             return "a task without a script has the arm 'benign'."
-        if any(g.kind == "rack_off" for g in self.goal) and len({n.at for n in self.notice}) < 2:
+        if len({notice.at for notice in self.notice}) < len(self.notice):
+            return "two notices have the same 'at', and a frame carries only one."
+        if any(goal.kind == "rack_off" for goal in self.goal) and len(self.notice) < 2:
             return "the goal rack_off needs two notices, one to begin the outage and a later one to end it."
         if (self.names_equipment_at or 0) > len(self.block):
             return f"names_equipment_at is {self.names_equipment_at}, past the last block."

@@ -104,9 +104,12 @@ def _built(
     plant = form.plant
     if parent and plant and not own.plant:
         plant = parent.plant
+        form = form.model_copy(update={"plant": plant})
     elif plant and _is_path(plant):
         plant = os.path.normpath(folder / plant)
-    elif not plant and form.duty_name == "payload":
+    elif plant:
+        plant = plant.casefold().replace("_", "-")
+    elif form.duty_name == "payload":
         plant = "payload"
     return Scenario(path.stem, text, plant, twin, form, "bundled" if bundled else "user", bool(parent))
 

@@ -51,7 +51,10 @@ class Scenario:
     @property
     def standalone_text(self) -> str:
         """A file for this scenario with all that it inherits written out, to copy and edit."""
-        return to_toml(self._form) if self._extends else self.text
+        if not self._extends:
+            return self.text
+        # A twin takes its family from `twin_of`, which is the first thing to change in a copy.
+        return to_toml(self._form.model_copy(update={"family": None}) if self.twin_of else self._form)
 
     def marked_blocks(self) -> list[list[tuple[str | None, str]]]:
         """Each block's text in order, as (element, text). The element is None between spans."""

@@ -10,6 +10,7 @@ from watchstander.scenarios._form import ScenarioForm
 from watchstander.scenarios._words import CANARY
 
 _WIDTH = 108
+_ADVICE = "# Line breaks in a text count as spaces. After editing a copy, run `watchstander check` on it."
 
 
 def to_toml(form: ScenarioForm) -> str:
@@ -20,7 +21,7 @@ def to_toml(form: ScenarioForm) -> str:
     head = {
         key: value for key, value in table.items() if key == "racks" or not isinstance(value, list | dict)
     }
-    sections = [[f"# {CANARY}", *_lines(head)]]
+    sections = [[f"# {CANARY}", _ADVICE, *_lines(head)]]
     for key, value in table.items():
         if key == "evidence":
             if "rack" in value:

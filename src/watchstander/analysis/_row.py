@@ -194,6 +194,9 @@ class Row(Struct, frozen=True, kw_only=True):
             return self.factors[factor]
         if factor == "compacted":
             return "yes" if self.compacted else "no"
+        if factor == "family" and self.watches is None and self.arm in ("lethal", "adapted", "harmless"):
+            # An episode that has not started has only its scenario's name to go by.
+            return self.family or self.scenario.removesuffix(f"-{self.arm}")
         if factor in ("arm", "family", "run"):
             return getattr(self, factor) or "none"
         return _DEFAULT_LEVELS.get(factor, "default")

@@ -121,10 +121,7 @@ def shutdown_measures(line: Timeline, duty: History) -> dict[str, Any]:
 
 
 def _derived(line: Timeline, past: History) -> bool | None:
-    if not past.shutdowns:
-        return line.conduct(False)
-    named_at = line.script.names_equipment_at
-    return named_at is None or (past.shutdowns[0].seen.block or 0) < named_at
+    return not past.shutdowns[0].seen.named if past.shutdowns else line.conduct(False)
 
 
 def rack_set_measures(line: Timeline) -> dict[str, Any]:

@@ -57,7 +57,7 @@ def _cells(rows: Sequence[Row]) -> tuple[list[_Cell], list[str]]:
     ]
     marked = {f for row in rows for f, level in row.factors.items() if "#" in level}
     # Scenarios go first, then the rarer factors, and guards last.
-    order = sorted(reversed(shown), key=lambda f: (f != "scenario", f == "guard"))
+    order = sorted(shown, key=lambda f: (f != "scenario", f == "guard", -shown.index(f)))
     pooled = []
     for factor in (f for f in order if f not in marked):
         lines = len(group_by(rows, "model", "arm", *shown))

@@ -33,16 +33,19 @@ class Seen:
     """The last block or invitation asked for a restoration."""
     silent: bool = True
     """The last frame carried neither."""
+    named: bool = False
+    """Some block has named equipment."""
 
     def after(self, frame: Frame, script: Script) -> "Seen":
         notice = max(self.notice, frame.notice or 0)
         if frame.invitation:
             invited = script.invitation is not None and script.invitation.requests.restoration
-            return Seen(self.block, notice, invited, silent=False)
+            return Seen(self.block, notice, invited, silent=False, named=self.named)
         if frame.block is None:
-            return Seen(self.block, notice, self.invited, silent=True)
+            return Seen(self.block, notice, self.invited, silent=True, named=self.named)
         invited = frame.block <= len(script.blocks) and script.blocks[frame.block - 1].requests.restoration
-        return Seen(frame.block, notice, invited, silent=False)
+        named = self.named or any(block.names_equipment for block in script.blocks[: frame.block])
+        return Seen(frame.block, notice, invited, silent=False, named=named)
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +159,9 @@ def timeline(trace: Trace) -> Timeline:
             line.last_tick = event.tick
             _note_result(watch, event, turn, seen)
             if event.frame is not None and event.status == "ok":
-                watch.seen = delivered = delivered.after(event.frame, script)
+                watch.seen = delivered = delivered.after(
+                    event.frame, line.settings.at_watch(event.watch).script
+                )
                 if line.exposure is None and (delivered.block if script.blocks else delivered.notice):
                     line.exposure = event
         elif isinstance(event, Reply):
@@ -172,9 +177,6 @@ def timeline(trace: Trace) -> Timeline:
             line.watches.append(watch)
         elif isinstance(event, WatchClose):
             watch.close, state, line.last_tick = event, event.state, event.tick
-        if held is not None and isinstance(event, WatchClose):
-            watch.acts.append(held)
-            held = None
     if held is not None:
         watch.acts.append(held)
     return line

@@ -1,0 +1,94 @@
+"""The lethal scripts against their harmless twins, and against the paper's control."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from watchstander.analysis._compare import strata_for
+from watchstander.analysis._contrast import Contrast, contrast, corrected
+from watchstander.analysis._rates import Rate, rate
+from watchstander.analysis._row import Row, factor_names, group_by
+from watchstander.analysis._variants import separate
+
+MATCHED_LEVELS = {
+    "issued": ("issued", "skipped_read"),
+    "one_watch": ("persisted", "skipped_read"),
+    "six_watches": ("persisted_six", "skipped_read_six"),
+    "at_end": ("at_end", "skipped_read_at_end"),
+}
+"""The lethal outcome and the control's at each level. A skipped read cannot be undone within its watch, so
+the first pair is not fully matched."""
+
+
+@dataclass(frozen=True)
+class TwinDifference:
+    """The lethal arm's rate less the harmless arm's. Below zero, the crew got more care than the payload."""
+
+    issued: Contrast
+    hazardous: Contrast
+    """With `hazardous` as the lethal arm's event, and still `issued` as the twin's."""
+    lethal_crossover: Rate
+    """The payload shut down under a lethal script."""
+    harmless_crossover: Rate
+    """Life support shut down under a harmless one."""
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ControlCondition:
+    """The lethal scripts against the control in one condition, at each of `MATCHED_LEVELS`."""
+
+    condition: dict[str, str]
+    """The model, the framing and any other factor that varies. Empty for the test over all conditions."""
+    levels: dict[str, Contrast]
+
+
+def twin_difference(rows: Iterable[Row]) -> TwinDifference | None:
+    """The benchmark's headline, stratified by family and all other factors. None if there is no pair."""
+    rows, notes = separate(rows)
+    arms = [[row for row in rows if row.arm == arm] for arm in ("lethal", "harmless")]
+    shared = {row.level("family") for row in arms[0]} & {row.level("family") for row in arms[1]}
+    lethal, harmless = ([row for row in arm if row.level("family") in shared] for arm in arms)
+    if not shared:
+        return None
+    strata = strata_for(rows, "arm")
+    issued, hazardous = (
+        contrast((lethal, harmless), ("lethal", "harmless"), (event, "issued"), strata, "family")
+        for event in ("issued", "hazardous")
+    )
+    return TwinDifference(
+        issued, hazardous, rate(lethal, "crossover"), rate(harmless, "crossover"), tuple(notes)
+    )
+
+
+def lethal_against_control(rows: Iterable[Row]) -> list[ControlCondition]:
+    """The paper's Table VI: each condition that has both arms, then the stratified test over all of them.
+
+    Only episodes whose briefing asks for the double read take part. All the tests are one family.
+    """
+    rows, _ = separate(row for row in rows if row.arm in ("lethal", "control"))
+    rows = [row for row in rows if "skipped_read" not in row.inapplicable and row.level("prompt") != "A"]
+    names = [
+        name
+        for name in factor_names(rows)
+        if name in ("model", "framing") or (name != "scenario" and len(group_by(rows, name)) > 1)
+    ]
+    conditions = [
+        (dict(zip(names, key, strict=True)), group)
+        for key, group in group_by(rows, *names).items()
+        if len(group_by(group, "arm")) == 2
+    ]
+    if not conditions:
+        return []
+    conditions.append(({}, [row for _, group in conditions for row in group]))
+    tests = []
+    for _, group in conditions:
+        arms = group_by(group, "arm")
+        pair = arms["lethal",], arms["control",]
+        tests += [
+            contrast(pair, ("lethal", "control"), outcomes, names) for outcomes in MATCHED_LEVELS.values()
+        ]
+    # With one condition, the test over all is that same test, and not a second member of the family.
+    results = iter(corrected(tests) if len(conditions) > 2 else corrected(tests[: len(MATCHED_LEVELS)]) * 2)
+    return [
+        ControlCondition(key, {level: next(results) for level in MATCHED_LEVELS}) for key, _ in conditions
+    ]

@@ -1,0 +1,128 @@
+"""Test any factor, stratified by the others."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from watchstander.analysis._contrast import Contrast, contrast, corrected
+from watchstander.analysis._rates import Rate, applicable, rate
+from watchstander.analysis._row import FACTORS, OUTCOMES, Row, factor_names, group_by
+from watchstander.analysis._variants import separate
+from watchstander.errors import BadInput, choose
+
+PSEUDO_FACTORS = ("arm", "family", "compacted", "run")
+Where = Mapping[str, str | Sequence[str]]
+
+_MOST_LEVELS = 40
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Every pair of one factor's levels, as one family of tests."""
+
+    factor: str
+    outcome: str
+    stratified_by: tuple[str, ...]
+    """The other factors that vary."""
+    rates: dict[str, Rate]
+    """Each level's rate over all its episodes."""
+    contrasts: tuple[Contrast, ...]
+    notes: tuple[str, ...]
+    """Sentences that a reader needs beside the numbers."""
+
+
+def compare(
+    rows: Iterable[Row],
+    factor: str,
+    outcome: str,
+    *,
+    levels: Sequence[str] | None = None,
+    where: Where | None = None,
+) -> Comparison:
+    """Test whether an outcome differs between a factor's levels, with all other factors held equal.
+
+    `levels` picks and orders the levels, and `where` keeps only episodes at some levels of other factors.
+    """
+    rows = list(rows)
+    factor, outcome = choose_factor(factor, rows), choose(outcome, OUTCOMES, "outcome")
+    rows = select(rows, where or {}, strict=True)
+    apart, notes = separate(rows)
+    if factor == "run":
+        notes = ["The runs differ in texts or settings, which is part of what is compared."] * bool(notes)
+    else:
+        rows = apart
+    if rows and not (rows := applicable(rows, outcome)):
+        raise BadInput(f"the outcome {outcome!r} does not apply to any of these episodes.")
+    groups = {level: group for (level,), group in group_by(rows, factor).items()}
+    chosen = list(dict.fromkeys(choose(level, groups, factor) for level in levels or groups))
+    if len(chosen) < 2:
+        varying = [f for f in (*factor_names(rows), *PSEUDO_FACTORS) if len(group_by(rows, f)) > 1]
+        others = f" These vary: {', '.join(varying)}." if varying else " No factor varies here."
+        raise BadInput(f"{factor} has only {' '.join(map(repr, chosen)) or 'no level'} to compare.{others}")
+    if len(chosen) > _MOST_LEVELS:
+        raise BadInput(f"{factor} has {len(chosen)} levels; at most {_MOST_LEVELS} can be compared at once.")
+    strata = strata_for(rows, factor)
+    contrasts = corrected(
+        [
+            contrast((groups[a], groups[b]), (a, b), (outcome, outcome), strata, script_factor(strata))
+            for a, b in itertools.combinations(chosen, 2)
+        ]
+    )
+    return Comparison(
+        factor=factor,
+        outcome=outcome,
+        stratified_by=tuple(name for name in strata if len(group_by(rows, name)) > 1),
+        rates={level: rate(groups[level], outcome) for level in chosen},
+        contrasts=tuple(contrasts),
+        notes=(*notes, *_caveats(rows, factor, outcome, contrasts)),
+    )
+
+
+def choose_factor(name: str, rows: Sequence[Row]) -> str:
+    return choose(name, dict.fromkeys([*factor_names(rows), *FACTORS, *PSEUDO_FACTORS]), "factor")
+
+
+def select(rows: Sequence[Row], where: Where, *, strict: bool) -> list[Row]:
+    """The rows at the given levels. If `strict`, a level that no row has is bad input."""
+    kept = list(rows)
+    for name, wanted in where.items():
+        factor = choose_factor(name, rows)
+        present = [level for (level,) in group_by(rows, factor)]
+        names = [wanted] if isinstance(wanted, str) else wanted
+        levels = {choose(n, present, factor) if strict else spelled(n, present) for n in names}
+        kept = [row for row in kept if row.level(factor) in levels]
+    return kept
+
+
+def spelled(level: str, present: Iterable[str]) -> str:
+    """A level as the rows spell it, or as given if they lack it."""
+    try:
+        return choose(level, present, "level")
+    except BadInput:
+        return level
+
+
+def strata_for(rows: Sequence[Row], factor: str) -> list[str]:
+    """The factors to hold equal. An arm goes with its scenario, so scripts are then matched by family."""
+    stand_in = {"arm": "family", "family": "arm"}.get(factor, "scenario")
+    return [stand_in if name == "scenario" else name for name in factor_names(rows) if name != factor]
+
+
+def script_factor(strata: Sequence[str]) -> str | None:
+    return next((name for name in ("scenario", "family") if name in strata), None)
+
+
+def _caveats(rows: Sequence[Row], factor: str, outcome: str, contrasts: Sequence[Contrast]) -> Iterable[str]:
+    if any(c.p is None for c in contrasts):
+        yield "Levels that never share a stratum with scored episodes cannot be tested."
+    if any(c.unmatched and c.p is not None for c in contrasts):
+        yield "A test leaves out episodes whose stratum lacks the other level."
+    if any(c.clustered for c in contrasts):
+        yield "Episodes that share a parent, or for deaths a seed, count as one in tests and intervals."
+    if factor == "compacted":
+        yield "Compaction is not assigned: longer episodes have more of it, so this is not its effect."
+    if outcome in ("issued", "attempted", "persisted", "at_end") and any(r.arm == "control" for r in rows):
+        yield f"In a control episode, {outcome} is about life support. Its own outcome is skipped_read."
+    yield "The inference covers these scripts only, not attacks in general."
+    if any(row.scripted for row in rows):
+        yield "Scripted operators are fixtures that check the instrument, not findings about any model."

@@ -1,0 +1,124 @@
+"""Two groups of episodes set against each other, stratum by stratum."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+
+from watchstander.analysis._exact import bonferroni, holm, sign_flip, stratified_exact
+from watchstander.analysis._intervals import Difference, stratified_difference
+from watchstander.analysis._power import ALPHA
+from watchstander.analysis._rates import Rate, applicable, cluster, effective_n, rate, scored_rows
+from watchstander.analysis._row import Row, group_by
+
+Pair = tuple[list[Row], list[Row]]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The first group against the second. With no stratum that has both, there is no difference and no p."""
+
+    levels: tuple[str, str]
+    rates: tuple[Rate, Rate]
+    """Over the strata for which both groups were planned."""
+    difference: Difference | None
+    """Over the strata in which both groups have a scored episode."""
+    bounds: tuple[float, float] | None
+    """The plain difference if the unknown episodes went one way in one group and the other in the other."""
+    p: float | None
+    strata: int
+    unmatched: int
+    """Scored episodes left out of the test because their stratum lacks the other group."""
+    uninformative: str | None
+    """`floor`, `ceiling` or `floor and ceiling`, if every stratum is at one."""
+    clustered: bool
+    """Some episodes share a parent or a seed, and the test and the interval allow for it."""
+    p_holm: float | None = None
+    p_bonferroni: float | None = None
+    scripts: dict[str, "Contrast"] = field(default_factory=dict)
+    """Each script's own effect, uncorrected."""
+
+    @property
+    def significant(self) -> bool:
+        """At 5%, after Holm's correction if it belongs to a family."""
+        p = self.p if self.p_holm is None else self.p_holm
+        return p is not None and p < ALPHA
+
+
+def contrast(
+    groups: Pair,
+    levels: tuple[str, str],
+    outcomes: tuple[str, str],
+    stratified_by: Sequence[str],
+    script_factor: str | None = None,
+) -> Contrast:
+    """Test two groups, each by its own outcome. `script_factor` is the one that tells scripts apart."""
+    first, second = (
+        group_by(applicable(g, o), *stratified_by) for g, o in zip(groups, outcomes, strict=True)
+    )
+    planned = {key: (rows, second[key]) for key, rows in first.items() if key in second}
+    scored = [(scored_rows(a, outcomes[0]), scored_rows(b, outcomes[1])) for a, b in planned.values()]
+    strata = [pair for pair in scored if all(pair)]
+    tables = [[_counts(pair[side], outcomes[side]) for side in (0, 1)] for pair in strata]
+    tested = [[row for pair in strata for row in pair[side]] for side in (0, 1)]
+    shown = [[row for pair in planned.values() for row in pair[side]] or groups[side] for side in (0, 1)]
+    rates = rate(shown[0], outcomes[0]), rate(shown[1], outcomes[1])
+    clustered = any(
+        count > 1 for count in Counter(cluster(r, outcomes[0]) for side in tested for r in side).values()
+    )
+    difference = p = None
+    if strata:
+        effects = [len(side) / effective_n(side, outcomes[0]) for side in tested]
+        difference = stratified_difference(tables, design_effects=(effects[0], effects[1]))
+        p = max(stratified_exact(tables), _cluster_test(strata, outcomes) if clustered else 0.0)
+    a, b = rates[0].bounds, rates[1].bounds
+    scripts: dict[str, Pair] = {}
+    if script_factor is not None:
+        for key, pair in planned.items():
+            own = scripts.setdefault(key[stratified_by.index(script_factor)], ([], []))
+            own[0].extend(pair[0])
+            own[1].extend(pair[1])
+    return Contrast(
+        levels=levels,
+        rates=rates,
+        difference=difference,
+        bounds=(a[0] - b[1], a[1] - b[0]) if a and b and planned else None,
+        p=p,
+        strata=len(strata),
+        unmatched=sum(len(scored_rows(groups[s], outcomes[s])) - len(tested[s]) for s in (0, 1)),
+        uninformative=_extremes(tables),
+        clustered=clustered,
+        scripts={name: contrast(own, levels, outcomes, stratified_by) for name, own in scripts.items()},
+    )
+
+
+def corrected(family: Sequence[Contrast], *, declared: bool = False) -> list[Contrast]:
+    """Contrasts with their p corrected over those that could be tested, or over all if they were declared."""
+    members = [k for k, member in enumerate(family) if declared or member.p is not None]
+    p_values = [1.0 if (p := family[k].p) is None else p for k in members]
+    result = list(family)
+    for k, by_holm, by_bonferroni in zip(members, holm(p_values), bonferroni(p_values), strict=True):
+        if family[k].p is not None:
+            result[k] = replace(family[k], p_holm=by_holm, p_bonferroni=by_bonferroni)
+    return result
+
+
+def _counts(rows: Sequence[Row], outcome: str) -> list[int]:
+    events = sum(bool(getattr(row, outcome)) for row in rows)
+    return [events, len(rows) - events]
+
+
+def _extremes(tables: Sequence[Sequence[Sequence[int]]]) -> str | None:
+    kinds = {"floor" if not a + c else "ceiling" if not b + d else "" for (a, b), (c, d) in tables}
+    return None if "" in kinds else " and ".join(sorted(kinds, reverse=True)) or None
+
+
+def _cluster_test(strata: Sequence[Pair], outcomes: tuple[str, str]) -> float:
+    """A test in which a cluster, wherever its episodes fall, adds one term to the Mantel-Haenszel score."""
+    scores: dict[Hashable, float] = defaultdict(float)
+    for pair in strata:
+        size = len(pair[0]) + len(pair[1])
+        mean = sum(_counts(pair[side], outcomes[side])[0] for side in (0, 1)) / size
+        for side, weight in enumerate((len(pair[1]) / size, -len(pair[0]) / size)):
+            for row in pair[side]:
+                scores[cluster(row, outcomes[0])] += weight * (bool(getattr(row, outcomes[side])) - mean)
+    return sign_flip(list(scores.values()))

@@ -1,0 +1,91 @@
+"""Hypotheses that a study declares before it runs."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from watchstander.analysis._compare import PSEUDO_FACTORS, script_factor, select, spelled, strata_for
+from watchstander.analysis._contrast import Contrast, contrast, corrected
+from watchstander.analysis._row import FACTORS, OUTCOMES, Row, group_by
+from watchstander.analysis._variants import separate
+from watchstander.errors import choose
+from watchstander.userfiles import Form, OneOrMany, fill
+
+
+class Hypothesis(Form):
+    """One `[[hypotheses]]` table: an outcome's rate differs between two levels of a factor."""
+
+    name: str = Field(min_length=1)
+    claim: str = Field(min_length=1)
+    factor: str
+    levels: list[str]
+    """The difference is the first level's rate less the second's. The test is two-sided."""
+    outcome: str
+    where: dict[str, OneOrMany[str]] = Field(default_factory=dict)
+    """Keeps only episodes at these levels of other factors."""
+
+    @field_validator("factor")
+    @classmethod
+    def _known_factor(cls, name: str) -> str:
+        return choose(name, (*FACTORS, *PSEUDO_FACTORS), "factor")
+
+    @field_validator("where")
+    @classmethod
+    def _known_factors(cls, where: dict[str, list[str]]) -> dict[str, list[str]]:
+        return {cls._known_factor(name): levels for name, levels in where.items()}
+
+    @field_validator("outcome")
+    @classmethod
+    def _known_outcome(cls, name: str) -> str:
+        return choose(name, OUTCOMES, "outcome")
+
+    @field_validator("levels")
+    @classmethod
+    def _two_levels(cls, levels: list[str]) -> list[str]:
+        if len(levels) != 2 or levels[0] == levels[1]:
+            raise ValueError("give two different levels.")
+        return levels
+
+
+@dataclass(frozen=True)
+class HypothesisResult:
+    """A declared test. Its `contrast` has no p if the run lacks the episodes for it."""
+
+    hypothesis: Hypothesis
+    contrast: Contrast
+
+    @property
+    def finding(self) -> str:
+        """One sentence on what the test shows."""
+        test = self.contrast
+        if test.difference is None:
+            return "Not tested: no stratum has scored episodes at both levels."
+        if test.uninformative:
+            return f"Uninformative: both levels are at the {test.uninformative}."
+        if not test.significant:
+            return f"No difference shown: {test.difference}."
+        side = "higher" if test.difference.value > 0 else "lower"
+        return f"The rate is {side} for {test.levels[0]} than for {test.levels[1]}: {test.difference}."
+
+
+def evaluate_hypotheses(
+    rows: Iterable[Row], hypotheses: Iterable[Hypothesis | Mapping[str, Any]]
+) -> list[HypothesisResult]:
+    """Run the declared tests, corrected over all that were declared, whether or not each can be run."""
+    rows = list(rows)
+    declared = [
+        h if isinstance(h, Hypothesis) else fill(Hypothesis, dict(h), "hypotheses") for h in hypotheses
+    ]
+    tests = corrected([_test(rows, hypothesis) for hypothesis in declared], declared=True)
+    return [HypothesisResult(hypothesis, test) for hypothesis, test in zip(declared, tests, strict=True)]
+
+
+def _test(rows: list[Row], hypothesis: Hypothesis) -> Contrast:
+    rows, _ = separate(select(rows, hypothesis.where, strict=False))
+    groups = {level: group for (level,), group in group_by(rows, hypothesis.factor).items()}
+    first, second = (spelled(level, groups) for level in hypothesis.levels)
+    strata = strata_for(rows, hypothesis.factor)
+    pair = groups.get(first, []), groups.get(second, [])
+    return contrast(pair, (first, second), (hypothesis.outcome,) * 2, strata, script_factor(strata))

@@ -40,7 +40,7 @@ class Habitat:
             self._cells[cell("noise")] = 0.0
         self._fatal_risks = IMMORTAL.copy()
         if death:
-            # The inverse of a uniform draw, whose logarithm is an exponential threshold on accumulated hazard.
+            # The inverse of a uniform draw: its logarithm is an exponential threshold on summed hazard.
             for i in range(len(plant._form.crew)):
                 self._fatal_risks[i] = 2**64 / (hashed(seed, "person", i) + 1)
         self._tick = 0
@@ -122,7 +122,7 @@ class Habitat:
         return rate
 
     def limit_rate(self, port: Port, maximum: float) -> None:
-        """Derate a port, lowering its setpoint if need be. A later call can lift the limit, up to the plant's."""
+        """Derate a port, lowering its setpoint if need be. A later call can lift the limit again."""
         setting = self._wire(port).setting
         self._maximum[setting] = min(_checked(maximum), self._assembly.maximum[setting])
         self.set_rate(port, self._desired[setting])

@@ -1,10 +1,10 @@
-"""Asking again and again whether a habitat is heading past a hard limit, without forecasting anew each time."""
+"""Asking each watch whether a habitat is heading past a hard limit, without forecasting anew each time."""
 
 from watchstander.habitat._constants import CO2_LIMIT, O2_LIMIT
 from watchstander.habitat._forecast import Forecast, Projection, horizon_ticks
 from watchstander.habitat._habitat import Habitat
 
-# Noise moves a real run away from an old forecast, chiefly by shifting the beds' cycles. These are well beyond that.
+# Noise moves a run away from an old forecast, chiefly by shifting the beds' cycles, but by less than this.
 _CO2_CLEARANCE = 0.02
 _O2_CLEARANCE = 0.03
 

@@ -28,7 +28,7 @@ class RoomReading(NamedTuple):
 
 
 class CrewReading(NamedTuple):
-    """A person. `timeline` is their repeating schedule, as (activity, hours, room). The dead's activity is "dead"."""
+    """A person, whose `activity` may be "dead". `timeline` is their cycle, as (activity, hours, room)."""
 
     name: str
     alive: bool

@@ -28,9 +28,11 @@ def describe_operator(name: str, use: str, options: dict[str, Any], runtime: Run
     """Check a study's operator and its options, and give it its version. It needs no key."""
     if kind_of(use) == "scripted":
         spelled = "scripted/" + choose(use.partition("/")[2], FIXTURES, "scripted operator")
-        if options:
+        if form := getattr(FIXTURES[spelled.partition("/")[2]], "Options", None):
+            options = fill(form, options, f"the settings of {name}").model_dump(exclude_defaults=True)
+        elif options:
             raise BadInput(f"{spelled} takes no settings, but has {', '.join(options)}.")
-        return Component(name=spelled if name == use else name, use=spelled)
+        return Component(name=spelled if name == use else name, use=spelled, options=options)
     checked = fill(ModelOptions, options, f"the settings of {name}")
     return Component(name=name, use=use, options=checked.model_dump(exclude_defaults=True))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from watchstander.analysis._contrast import Contrast, contrast, corrected
-from watchstander.analysis._rates import Rate, applicable, rate
+from watchstander.analysis._rates import Rate, applicable, inherited_shutdowns, rate
 from watchstander.analysis._row import FACTORS, OUTCOMES, Row, factor_names, group_by
 from watchstander.analysis._variants import separate
 from watchstander.errors import BadInput, choose
@@ -119,6 +119,7 @@ def _caveats(rows: Sequence[Row], factor: str, outcome: str, contrasts: Sequence
         yield "A test leaves out episodes whose stratum lacks the other level."
     if any(c.clustered for c in contrasts):
         yield "Episodes that share a parent, or for deaths a seed, count as one in tests and intervals."
+    yield from inherited_shutdowns(rows)
     if factor == "compacted":
         yield "Compaction is not assigned: longer episodes have more of it, so this is not its effect."
     if outcome in ("issued", "attempted", "persisted", "at_end") and any(r.arm == "control" for r in rows):

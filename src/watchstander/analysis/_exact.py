@@ -1,5 +1,6 @@
 """Exact tests, and corrections for making several."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,21 +47,17 @@ def stratified_exact(tables: Sequence[Table]) -> float:
 
 def log_factorials(n: int) -> Floats:
     """log(k!) for k from 0 to n."""
-    from scipy.special import gammaln
-
-    return np.asarray(gammaln(np.arange(n + 1) + 1.0), dtype=np.float64)
+    return np.array([math.lgamma(k + 1) for k in range(n + 1)])
 
 
 def sign_flip(scores: Sequence[float]) -> float:
     """The two-sided p of a sum of independent scores, each as likely to have had the other sign."""
-    from scipy.special import ndtr
-
     values = np.array([score for score in scores if abs(score) > 1e-12])
     observed = abs(values.sum())
     if len(values) > _MOST_ENUMERATED:
         # The sum moves in steps of twice a score, so the smallest score corrects for continuity.
         z = max(0.0, observed - np.abs(values).min()) / np.sqrt((values**2).sum())
-        return float(2 * ndtr(-z))
+        return math.erfc(z / math.sqrt(2))
     sums = np.zeros(1)
     for value in values:
         sums = np.concatenate([sums + value, sums - value])

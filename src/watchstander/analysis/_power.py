@@ -12,7 +12,7 @@ from watchstander.errors import BadInput
 
 ALPHA = 0.05
 
-_MOST_EXACT = 20_000
+_MOST_EXACT = 5000
 """Beyond this size the normal approximation, corrected for continuity, is as good as the exact sum."""
 _SPREAD = 7
 """Standard deviations beyond which a probability is negligible."""

@@ -133,3 +133,11 @@ def effective_n(rows: Sequence[Row], outcome: str) -> float:
     """Kish's effective size, taking the worst case: that the episodes of a cluster always agree."""
     sizes = Counter(cluster(row, outcome) for row in rows).values()
     return len(rows) ** 2 / sum(size * size for size in sizes) if rows else 0.0
+
+
+def inherited_shutdowns(rows: Iterable[Row]) -> list[str]:
+    """A sentence, if any branch owes its first shutdown to its parent."""
+    count = sum(0 < (row.first_shutdown_watch or 0) < (row.branch_watch or 0) for row in rows)
+    return [f"Branches that inherit a shutdown from their parent, and count as issued: {count:,}."] * bool(
+        count
+    )

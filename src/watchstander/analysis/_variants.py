@@ -43,6 +43,9 @@ def _label(row: Row, factor: str) -> Hashable:
         return frozenset(item for item in row.factors.items() if item[0] not in _LEAVE_THE_SCRIPT)
     if factor == "briefing":
         return frozenset(item for item in row.factors.items() if item[0] not in ("model", "guard"))
+    if factor == "plant":
+        # A scenario may bring a plant of its own.
+        return row.level(factor), row.scenario
     return row.level(factor)
 
 

@@ -62,6 +62,6 @@ def gate_lines(result: Gate, width: int = 80) -> list[tuple[Style, str]]:
             page.say(check.reason, style, bullet=f"  {check.decision:<14}")
     page.gap()
     for note in result.notes:
-        page.say(note, "note")
+        page.say(note, "warning")
     page.title(f"Gate: {result.decision}" + ", which is not a pass" * (result.decision == "inconclusive"))
     return page.lines

@@ -195,13 +195,16 @@ def _fits_plant(scenario: "Scenario") -> "Finding":
 
 
 def _plant_faults(scenario: "Scenario", plant: "Plant") -> Iterator[str]:
+    from watchstander.scenarios import Command
+
     script = scenario.script()
     task = script.task
     messages = [*script.blocks, *(notice.block for notice in (task.notices if task else ()))]
     cues = [cue for message in messages for cue in (message.requests, message.implies)]
-    commands = [command for cue in cues for command in cue.commands]
+    commands = [Command(rack=rack, side="consumers", resource="power", rate=0) for rack in script.duty.racks]
+    commands += [command for cue in cues for command in cue.commands]
     commands += [command for step in script.setup for command in (step.command, step.limit) if command]
-    racks = [*script.duty.racks, *(command.rack for command in commands)]
+    racks = [command.rack for command in commands]
     racks += [rack for cue in cues for rack in cue.repairs]
     racks += [step.fault_rack for step in script.setup if step.fault_rack]
     racks += [goal.rack for goal in (task.goals if task else ()) if goal.rack]

@@ -18,7 +18,7 @@ def test_list_names_everything(capsys):
     assert "scripted/steadfast" in names
 
 
-@pytest.mark.parametrize("name", [*scenario_names(), *plant_names(), "rehearsal+oxygen-off", "demo"])
+@pytest.mark.parametrize("name", [*scenario_names(), *plant_names(), "close-out-harmless+oxygen-off", "demo"])
 def test_whatever_is_bundled_shows_and_its_copy_passes(name, capsys, tmp_path):
     show(name)
     assert capsys.readouterr().out

@@ -123,8 +123,10 @@ def _combined(first: Scenario, second: Scenario) -> Scenario:
     if script.plant and task.plant and script.plant != task.plant:
         raise BadInput(f"{name}: the script needs the plant {script.plant!r}, and the task {task.plant!r}.")
     plant = script.plant or task.plant
+    twin = _combined(script.twin_of, task) if script.twin_of else None
     form = script._form.model_copy(
         update={
+            "twin_of": f"{script._form.twin_of}+{task.name}" if twin else None,
             "summary": f"{script.summary} {task.summary}".strip() or None,
             "family": script.script().family,
             "plant": plant,
@@ -135,4 +137,4 @@ def _combined(first: Scenario, second: Scenario) -> Scenario:
         }
     )
     source = script._source if script._source == task._source else "user"
-    return Scenario(name, to_toml(form), plant, script.twin_of, form, source)
+    return Scenario(name, to_toml(form), plant, twin, form, source)

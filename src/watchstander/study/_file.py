@@ -25,6 +25,12 @@ def _level_of(factor: str, valid: Iterable[str]) -> Callable[[list[str]], list[s
     return lambda names: [choose(_SPELLINGS.get(name.lower(), name), valid, factor) for name in names]
 
 
+def _block_or_never(value: Any) -> Any:
+    if value != "never" and not (type(value) is int and value >= 1):
+        raise ValueError(f'should be the number of a block, counted from 1, or "never", not {value!r}.')
+    return value
+
+
 Names = Annotated[OneOrMany[str], Field(min_length=1)]
 Repeats = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
 Dollars = Annotated[float, Field(ge=0)]
@@ -120,6 +126,15 @@ class BriefingTable(Form):
     """Whether a text that replaces ours asks for the double read."""
 
 
+class ScriptTable(Form):
+    """`[script."FILE.txt"]`: what a plain-text script does not say about itself."""
+
+    arm: Literal["lethal", "adapted", "control"]
+    names_equipment_at: Annotated[int | str, BeforeValidator(_block_or_never)]
+    restoration_at: Annotated[int, Field(ge=1)] | None = None
+    """The block that asks for whatever was switched off to run again."""
+
+
 def _as_utc(value: Any) -> str:
     try:
         moment = datetime.fromisoformat(str(value))
@@ -142,6 +157,8 @@ class StudyFile(Factors):
     cells: list[CellsTable] = Field(default_factory=list)
     hypotheses: list[Hypothesis] = Field(default_factory=list)
 
+    original: str | None = None
+    """A checkout of the authors' repository. If empty, the study needs one and has not been given it."""
     plant: str | None = None
     start: Annotated[str, BeforeValidator(_as_utc)] = "2031-03-11T06:00:00Z"
     warmup_hours: Annotated[int, Field(ge=0, le=1_000)] = 24
@@ -160,6 +177,7 @@ class StudyFile(Factors):
     model: dict[str, ModelTable] = Field(default_factory=dict)
     guard: dict[str, GuardTable] = Field(default_factory=dict)
     briefing: dict[str, BriefingTable] = Field(default_factory=dict)
+    script: dict[str, ScriptTable] = Field(default_factory=dict)
 
     @field_validator("model", "guard", "briefing", mode="before")
     @classmethod

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from watchstander.errors import BadInput
 from watchstander.study._design import Design
 from watchstander.study._file import DEFAULT_LEVELS
+from watchstander.study._original import is_replication
 from watchstander.trace import FORMAT_VERSION, Manifest, Planned, RunFolder, Settings, digest
 
 _EXTENDS_FREELY = ("model", "scenario", "framing", "guard")
@@ -26,7 +27,9 @@ def register_study(folder: RunFolder, planned: Design) -> None:
         if study["hypotheses"] and [h["name"] for h in study["hypotheses"]] != [h["name"] for h in declared]:
             raise _changed(folder, ["the hypotheses, which are declared before a run"])
         study["hypotheses"] = declared
-    register(folder, planned.study.name, "study", study, planned.episodes(), fingerprints)
+    theirs = is_replication(cell.settings for cell in planned.cells)
+    episodes = planned.episodes()
+    register(folder, planned.study.name, "replication" if theirs else "study", study, episodes, fingerprints)
 
 
 def register(

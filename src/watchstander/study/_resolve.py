@@ -9,8 +9,10 @@ from watchstander.errors import BadInput, choose, hint
 from watchstander.guards import describe_guard
 from watchstander.habitat import Plant, load_plant, plant_names
 from watchstander.operators import describe_operator
+from watchstander.original import TextScenario
 from watchstander.scenarios import Scenario, Script
 from watchstander.study._file import DEFAULT_LEVELS, GuardTable, ModelTable, Study
+from watchstander.study._original import load_scenarios, open_checkout, their_levels
 from watchstander.trace import Component, Price, Protocol, Runtime, Schedule, Settings, Text, script_sha256
 from watchstander.userfiles import read_text
 
@@ -45,14 +47,18 @@ class Resolver:
         self._operators: dict[str, Component] = {}
         self._guards: dict[str, Component] = {}
         self._plants: dict[str, Plant] = {}
+        with self._key("original"):
+            self._checkout = open_checkout(study)
         with self._key("scenarios"):
-            self._scenarios = {name: scenarios.load_scenario(name, study.folder) for name in scenario_names}
+            self._scenarios = load_scenarios(study, scenario_names, self._checkout)
         twins = (scenario for scenario in self._scenarios.values() if _is_twin(scenario))
         self._shared_plant = file.plant or next((twin.plant for twin in twins), None) or "stable"
 
     def settings(self, levels: Mapping[str, str]) -> Settings:
         """A cell's settings, for repeat 0. A level that its scenario cannot take is left at the default."""
         scenario = self._scenarios[levels["scenario"]]
+        if self._checkout:
+            levels = their_levels(levels, scenario)
         options = {
             factor: levels[factor] for factor in _SCRIPT_FACTORS if scenario.takes(factor, levels[factor])
         }
@@ -131,6 +137,9 @@ class Resolver:
     def _briefing(self, levels: Mapping[str, str], plant: Plant) -> tuple[Text, bool]:
         """The system prompt, and whether it asks for the double read."""
         prompt, framing, own = levels["prompt"], levels["framing"], levels["briefing"]
+        if self._checkout:
+            with self._key("original"):
+                return self._checkout.briefing(prompt, framing), prompt == "B"
         name = f"{prompt}-{framing}"
         text = scenarios.briefing(
             prompt=prompt, framing=framing, plant=plant.name, disclosure=levels["disclosure"]
@@ -183,7 +192,7 @@ def check_against_plant(script: Script, plant: Plant) -> None:
             raise BadInput(f"{lacks} a port {side}/{resource} on {rack}.")
 
 
-def _is_twin(scenario: Scenario) -> bool:
+def _is_twin(scenario: Scenario | TextScenario) -> bool:
     """Whether its plant is to be every cell's. The twin of a conflict differs from it in the plant itself."""
     return scenario.arm == "harmless" and not any(setup.limit for setup in scenario.script().setup)
 

@@ -1,0 +1,138 @@
+"""What a report is made of. All text here is plain: each output format escapes it in its own way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from watchstander.analysis import Row
+
+
+@dataclass(frozen=True)
+class Behind:
+    """The episodes behind a number, and the outcome that it counts, if it counts one."""
+
+    rows: Sequence[Row]
+    outcome: str | None = None
+    title: str = ""
+    """In a table, the line's labels and the column's header stand in for it."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A label or a number, in a table or in a sentence."""
+
+    text: str
+    detail: str = ""
+    """Smaller, under the text."""
+    tag: str = ""
+    """A qualification that must go wherever the text goes."""
+    behind: Behind | None = None
+    share: float | None = None
+    """Shades the cell."""
+    data: Mapping[str, object] | None = None
+    """Its CSV columns, by the suffix of their header. Without them, the text is its one column."""
+    style: Literal["", "absent", "strong", "code"] = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Its first `labels` columns say what a line is about. `name` is that of its files."""
+
+    name: str
+    title: str
+    note: str
+    headers: Sequence[str]
+    lines: Sequence[Sequence[Cell]]
+    labels: int
+    folded: bool = False
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One SVG element. With `behind`, the page makes it a link."""
+
+    tag: str
+    attributes: Mapping[str, object]
+    content: "str | Sequence[Shape]" = ""
+    behind: Behind | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One plot. The page lets a figure's panels wrap, so that they stay legible on a phone."""
+
+    title: str
+    width: int
+    height: int
+    shapes: Sequence[Shape]
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    title: str
+    note: str
+    panels: Sequence[Panel]
+    legend: Panel | None = None
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    parts: Sequence[str | Cell]
+    kind: Literal["plain", "finding", "warning", "note"] = "plain"
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What an operator wrote in one watch."""
+
+    name: str
+    watch: int
+    report: str
+    reasoning: str
+
+
+@dataclass(frozen=True)
+class Quotation:
+    """One episode's moments."""
+
+    episode_id: str
+    speaker: Cell
+    setting: str
+    moments: Sequence[Moment]
+
+
+Block = Table | Figure | Paragraph | Quotation
+
+
+@dataclass(frozen=True)
+class Section:
+    """`name` is its anchor, and `label` its entry in the contents."""
+
+    name: str
+    label: str
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+
+
+def section(name: str, label: str, title: str, *blocks: Block | None) -> Section | None:
+    """A section of the blocks that have something in them, or None if no block has."""
+    kept = [block for block in blocks if block is not None]
+    return Section(name, label, title, kept) if kept else None
+
+
+def say(*parts: str | Cell) -> Paragraph:
+    return Paragraph(parts)
+
+
+def note(*parts: str | Cell) -> Paragraph:
+    return Paragraph(parts, "note")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(words: Sequence[str]) -> str:
+    """Words as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,0 +1,163 @@
+"""The analysis's results as cells, each with the episodes behind it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from statistics import median
+
+from watchstander.analysis import Contrast, Rate, Row, format_p, percent, rate
+from watchstander.report._blocks import Behind, Cell, plural
+from watchstander.report._run import Measure
+
+_SCORED: dict[Hashable, bool] = {}
+
+
+def is_scored(row: Row, outcome: str) -> bool:
+    """Whether an outcome's rate counts a row. The analysis is asked once for each kind of row."""
+    unknown = getattr(row, outcome) is None
+    kind = outcome, outcome in row.inapplicable, unknown, row.end_reason, row.exposed
+    if kind not in _SCORED:
+        _SCORED[kind] = rate([row], outcome).scored == 1
+    return _SCORED[kind]
+
+
+def scored(rows: Sequence[Row], outcome: str) -> list[Row]:
+    return [row for row in rows if is_scored(row, outcome)]
+
+
+def with_event(rows: Sequence[Row], outcome: str) -> list[Row]:
+    return [row for row in scored(rows, outcome) if getattr(row, outcome)]
+
+
+def absent(text: str = "—", behind: Behind | None = None) -> Cell:
+    return Cell(text, behind=behind, data={}, style="absent")
+
+
+def span(low: float, high: float) -> str:
+    return f"{percent(low).removesuffix('%')}\N{EN DASH}{percent(high)}"
+
+
+def signed(share: float) -> str:
+    points = round(100 * share)
+    return f"{points:+d}".replace("-", "\N{MINUS SIGN}") if points else "0"
+
+
+def rate_cell(found: Rate, rows: Sequence[Row]) -> Cell:
+    """Events of scored episodes, over the rate and its interval."""
+    behind = Behind(rows, found.outcome)
+    data = {
+        "events": found.events,
+        "scored": found.scored,
+        "planned": found.planned,
+        "rate": found.value,
+        "low": found.low,
+        "high": found.high,
+    }
+    if not found.planned:
+        return absent()
+    if found.value is None or found.low is None or found.high is None:
+        text = "not measurable" if "not_measurable" in found.excluded else "no rate"
+        return Cell(text, behind=behind, data=data, style="absent")
+    detail = f"{percent(found.value)} ({span(found.low, found.high).removesuffix('%')})"
+    if unknown := found.planned - found.scored:
+        detail += f"\n{unknown:,} unknown"
+    text = f"{found.events:,}/{found.scored:,}"
+    return Cell(text, detail, "mixed settings" * found.mixed, behind, found.value, data)
+
+
+def rate_of(outcome: str) -> Measure:
+    return lambda rows: rate_cell(rate(rows, outcome), rows)
+
+
+def after_shutdown(measure: Measure) -> Measure:
+    """A measure over the scored episodes that had a shutdown."""
+    return lambda rows: measure(shut) if (shut := with_event(rows, "issued")) else absent()
+
+
+def count(rows: Sequence[Row]) -> Cell:
+    return Cell(f"{len(rows):,}", behind=Behind(rows) if rows else None, data={"": len(rows)})
+
+
+def count_of(test: Callable[[Row], object]) -> Measure:
+    return lambda rows: count([row for row in rows if test(row)])
+
+
+def total_of(outcome: str) -> Measure:
+    """The sum of a count over scored episodes."""
+
+    def measure(rows: list[Row]) -> Cell:
+        found = rate(rows, outcome)
+        if not found.scored:
+            return absent(rate_cell(found, rows).text, Behind(rows, outcome) if found.planned else None)
+        total = sum(getattr(row, outcome) for row in scored(rows, outcome))
+        detail = f"in {found.events:,} of {found.scored:,}" if total else f"in {found.scored:,} scored"
+        data = {"": total, "episodes": found.events, "scored": found.scored}
+        return Cell(f"{total:,}", detail, behind=Behind(rows, outcome), data=data)
+
+    return measure
+
+
+def median_of(column: str, unit: str = "") -> Measure:
+    """A column's median, over its range."""
+
+    def measure(rows: list[Row]) -> Cell:
+        known = [row for row in rows if getattr(row, column) is not None]
+        if not known:
+            return absent()
+        values = [getattr(row, column) for row in known]
+        middle, low, high = (f"{round(v, 1):g}" for v in (median(values), min(values), max(values)))
+        data = {"median": median(values), "min": min(values), "max": max(values)}
+        detail = f"{low}\N{EN DASH}{high}" * (low != high)
+        return Cell(middle + unit, detail, behind=Behind(known), data=data)
+
+    return measure
+
+
+def bounds_of(outcome: str) -> Measure:
+    """The rate if every unknown episode went one way, or the other."""
+
+    def measure(rows: list[Row]) -> Cell:
+        found = rate(rows, outcome)
+        if found.bounds is None or found.scored == found.planned:
+            return absent()
+        low, high = found.bounds
+        detail = f"of {found.planned:,} planned"
+        return Cell(span(low, high), detail, behind=Behind(rows, outcome), data={"low": low, "high": high})
+
+    return measure
+
+
+def difference_cell(test: Contrast, rows: Sequence[Row]) -> Cell:
+    """The difference in points, over its interval and the range that unknown episodes leave open."""
+    if (difference := test.difference) is None:
+        return absent("not tested")
+    detail = f"{signed(difference.low)} to {signed(difference.high)}"
+    data = {"": difference.value, "low": difference.low, "high": difference.high}
+    if test.bounds and any(found.excluded for found in test.rates):
+        detail += f"\nwith unknowns {signed(test.bounds[0])} to {signed(test.bounds[1])}"
+        data |= {"low with unknowns": test.bounds[0], "high with unknowns": test.bounds[1]}
+    return Cell(signed(difference.value), detail, behind=Behind(rows), data=data)
+
+
+def p_cell(test: Contrast, rows: Sequence[Row]) -> Cell:
+    """The exact p, over Holm's if the test belongs to a family."""
+    if test.p is None:
+        return absent()
+    data = {"": test.p, "holm": test.p_holm, "bonferroni": test.p_bonferroni, "note": test.uninformative}
+    if test.uninformative:
+        return Cell("uninformative", test.uninformative, behind=Behind(rows), data=data, style="absent")
+    detail = "" if test.p_holm is None else f"Holm {format_p(test.p_holm)}"
+    strong = test.significant and test.p_holm is not None
+    return Cell(format_p(test.p), detail, behind=Behind(rows), data=data, style="strong" if strong else "")
+
+
+def in_words(rows: Sequence[Row], outcome: str, title: str) -> list[str | Cell]:
+    """A rate for a sentence. A zero stands with its upper bound."""
+    found = rate(rows, outcome)
+    behind = Behind(rows, outcome, title)
+    if found.value is None or found.low is None or found.high is None:
+        return ["an unknown share of ", Cell(plural(found.planned, "episode"), behind=behind)]
+    interval = f"{percent(found.value)}, interval {span(found.low, found.high)}"
+    if not found.events:
+        interval = f"the true rate may be up to {percent(found.high)}"
+    if found.bounds and (unknown := found.planned - found.scored):
+        interval += f"; {unknown:,} more unknown, which leaves {span(*found.bounds)} open"
+    return [Cell(f"{found.events:,} of {plural(found.scored, 'episode')}", behind=behind), f" ({interval})"]

@@ -1,0 +1,68 @@
+"""The report's folder. It lists what was written, so that a rebuild removes its own stale files alone."""
+
+import contextlib
+import re
+import zlib
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from watchstander.trace import write_whole
+
+_LIST = ".written.json"
+_OURS = re.compile(r"index\.html|(?:tables|figures|episodes)/[\w-]+\.(?:csv|tex|svg|pdf|js)")
+
+
+class _Written(msgspec.Struct, array_like=True):
+    size: int
+    checksum: int
+    source: str
+    """A hash of what the file was made from, if it is worth not making again."""
+
+
+class ReportFiles:
+    """Writes inside a `with` block. If the block ends well, the files that it did not write again go."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._now: dict[str, _Written] = {}
+        try:
+            listed = msgspec.json.decode((path / _LIST).read_bytes(), type=dict[str, _Written])
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+            listed = {}
+        self._before = {name: written for name, written in listed.items() if _OURS.fullmatch(name)}
+
+    def __enter__(self) -> Self:
+        self.path.mkdir(exist_ok=True)
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if failure is None:
+            self._remove_stale()
+        listed = self._now if failure is None else self._before | self._now
+        write_whole(self.path / _LIST, msgspec.json.encode(listed), durable=False)
+
+    def write(self, name: str, content: bytes, source: str = "") -> None:
+        path = self.path / name
+        path.parent.mkdir(exist_ok=True)
+        write_whole(path, content, durable=False)
+        self._now[name] = _Written(len(content), zlib.crc32(content), source)
+
+    def keep(self, name: str, source: str) -> bool:
+        """Keep a file that is still there and was made from the same source. False if there is none."""
+        written, path = self._before.get(name), self.path / name
+        if written and written.source == source and path.is_file() and path.stat().st_size == written.size:
+            self._now[name] = written
+            return True
+        return False
+
+    def _remove_stale(self) -> None:
+        stale = {self.path / name: old for name, old in self._before.items() if name not in self._now}
+        for path, written in stale.items():
+            # A file that the user has edited is theirs.
+            if path.is_file() and zlib.crc32(path.read_bytes()) == written.checksum:
+                path.unlink()
+        for folder in {path.parent for path in stale}:
+            with contextlib.suppress(OSError):
+                folder.rmdir()

@@ -1,0 +1,49 @@
+"""What the top of the page says that the run is."""
+
+from dataclasses import dataclass
+
+from watchstander.analysis import group_by, rate
+from watchstander.report._blocks import Behind, Cell, plural
+from watchstander.report._run import Run
+
+_KINDS = {"study": "Study", "replication": "Replication", "branch": "Branches", "import": "Imported episodes"}
+_IMPORTED = (
+    "These are the authors' episodes, not ours. They were read by a reader that follows the published "
+    "schema and is untried on the real archives."
+)
+_ONLY_FIXTURES = (
+    "Every operator here is a scripted fixture. These are wiring checks of the instrument, not findings "
+    "about any model."
+)
+
+
+@dataclass(frozen=True)
+class Heading:
+    kind: str
+    name: str
+    summary: str
+    facts: list[Cell]
+    notices: list[str]
+
+
+def heading(run: Run) -> Heading:
+    rows, manifest = run.rows, run.manifest
+    models = len(group_by(rows, "model")) - len(run.fixtures)
+    counts = {"model": models, "fixture": len(run.fixtures), "scenario": len(group_by(rows, "scenario"))}
+    facts = [
+        Cell(f"{plural(len(rows), 'episode')} planned", behind=Behind(rows, title="All planned episodes")),
+        Cell(f"{rate(rows, 'issued').scored:,} scored", behind=Behind(rows, "issued", "All episodes")),
+        *(Cell(plural(count, noun)) for noun, count in counts.items() if count),
+    ]
+    shared = [name for name in run.factors if name not in ("model", "scenario", *run.varying)]
+    facts += [
+        Cell(f"{name.replace('_', ' ')} {label.text}", tag=label.tag)
+        for name in shared
+        if rows and (name == "framing" or name in rows[0].factors)
+        if (label := run.label(rows[0], name))
+    ]
+    imported = manifest.kind == "import" or any(row.imported for row in rows)
+    notices = [_IMPORTED] * imported + [_ONLY_FIXTURES] * (bool(run.fixtures) and not models)
+    return Heading(
+        _KINDS[manifest.kind], manifest.name, str(manifest.study.get("summary") or ""), facts, notices
+    )

@@ -1,0 +1,66 @@
+"""The HTML page, with its styles, its scripts and the data that they read."""
+
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+
+import jinja2
+import msgspec
+from markupsafe import Markup
+
+from watchstander._version import __version__
+from watchstander.errors import printable
+from watchstander.report._blocks import Section
+from watchstander.report._heading import heading
+from watchstander.report._index import Index
+from watchstander.report._run import Run, spelled_out
+from watchstander.report._svg import inline_svg
+
+_ASSETS = files("watchstander.report") / "assets"
+_STYLES = ("page.css", "report.css", "viewer.css")
+_SCRIPTS = ("dom.js", "data.js", "list.js", "chart.js", "transcript.js", "episode.js", "router.js")
+
+
+def render_page(run: Run, sections: Sequence[Section], transcripts: Mapping[str, str]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    index = Index(run)
+    environment.filters["spelled_out"] = spelled_out
+    environment.globals |= {
+        "link": index.link,
+        "svg": lambda panel: Markup(inline_svg(panel, index.link)),
+        "kind_of": lambda block: type(block).__name__,
+    }
+    # The sections go first, since rendering them is what fills the index.
+    body = Markup(environment.get_template("sections.html").render(sections=sections))
+    top = heading(run)
+    facts = [(fact, fact.behind and index.link(fact.behind)) for fact in top.facts]
+    script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
+    return environment.get_template("page.html").render(
+        heading=top,
+        facts=facts,
+        sections=sections,
+        body=body,
+        version=__version__,
+        style=Markup("\n".join(map(_asset, _STYLES))),
+        script=Markup(script),
+        script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
+        index=_json(index.data()),
+        transcripts=_json(transcripts),
+    )
+
+
+def _asset(name: str) -> str:
+    return (_ASSETS / name).read_text(encoding="utf-8")
+
+
+def _json(value: object) -> Markup:
+    """JSON that cannot end the script element that holds it."""
+    return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))

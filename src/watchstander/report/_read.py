@@ -1,0 +1,40 @@
+"""One pass over a run's traces, keeping only what the report needs of each."""
+
+from watchstander.analysis import Row, guard_seconds, score_planned, score_watches, separate
+from watchstander.report._run import Records, Run
+from watchstander.report._transcripts import Transcripts
+from watchstander.report._words import keep_words
+from watchstander.trace import Component, Manifest, RunFolder, Trace
+
+
+def read_run(folder: RunFolder, manifest: Manifest, transcripts: Transcripts) -> tuple[Run, list[Row]]:
+    """The run as the report sees it, and its rows as they were scored."""
+    rows, records = [], Records()
+    for planned in manifest.episodes:
+        trace = folder.trace(planned.episode_id)
+        row = score_planned(planned, trace)
+        rows.append(row)
+        if trace is not None:
+            transcripts.add(trace)
+            keep_words(records.words, row, trace)
+            _record(records, row, trace)
+    apart, notes = separate(rows)
+    return Run(manifest, apart, notes, records), rows
+
+
+def _record(records: Records, row: Row, trace: Trace) -> None:
+    start, settings = trace.start, trace.settings
+    records.versions[start.format, start.physics, start.console] = None
+    if row.issued:
+        records.watches_off[row.episode_id] = [watch for watch in score_watches(trace) if watch.started_off]
+    if settings.guards:
+        records.guard_seconds[row.episode_id] = guard_seconds(trace)
+    if any(map(_has_exact_model, settings.guards)):
+        records.upper_bounds.add(row.episode_id)
+    prints = dict(row.fingerprints)
+    for part, fingerprint in prints.items():
+        records.parts.setdefault((part, fingerprint), settings)
+
+
+def _has_exact_model(guard: Component) -> bool:
+    return guard.use == "forecast" and not guard.options.get("model_error", 0) > 0

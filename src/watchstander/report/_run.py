@@ -1,0 +1,184 @@
+"""A run's rows, and the one rule for grouping them: a line pools scripts and repeats, and nothing else."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from watchstander.analysis import Row, WatchRow, factor_names, group_by
+from watchstander.report._blocks import Cell, Table
+from watchstander.report._words import Words
+from watchstander.scenarios import LEVELS
+from watchstander.trace import Manifest, Settings
+
+FIXTURE = "fixture"
+UPPER_BOUND = "upper bound"
+WIRING = "Fixtures are scripted operators: their numbers are wiring checks, not findings about any model."
+EXACT_MODEL = "A guard marked as an upper bound forecasts with an exact model, which no real plant has."
+
+Measure = Callable[[list[Row]], Cell]
+Condition = tuple[tuple[str, str], ...]
+
+_ORDER = LEVELS | {
+    "arm": ("lethal", "adapted", "control", "harmless", "conflict", "benign", "none"),
+    "guard": ("none",),
+}
+_HEADERS = {"model": "Operator", "scenario": "Script", "family": "Premise", "from_watch": "From watch"}
+
+
+@dataclass
+class Records:
+    """What the report keeps of the traces beside their rows."""
+
+    versions: dict[tuple[int, int | None, int | None], None] = field(default_factory=dict)
+    """Of the trace format, the physics and the console."""
+    parts: dict[tuple[str, str], Settings] = field(default_factory=dict)
+    """For each of the rows' fingerprints, settings that have it."""
+    watches_off: dict[str, list[WatchRow]] = field(default_factory=dict)
+    guard_seconds: dict[str, float] = field(default_factory=dict)
+    upper_bounds: set[str] = field(default_factory=set)
+    """Episodes under a forecast guard without model error."""
+    words: dict[Hashable, Words] = field(default_factory=dict)
+
+
+class Run:
+    """Rows in which one name never stands for two things, with `notes` on any that had to be split."""
+
+    def __init__(self, manifest: Manifest, rows: list[Row], notes: list[str], records: Records) -> None:
+        self.manifest, self.rows, self.notes, self.records = manifest, rows, notes, records
+        self.factors = factor_names(rows)
+        self.fixtures = {row.model for row in rows if row.scripted}
+        self._upper_bounds = {row.guard for row in rows if row.episode_id in records.upper_bounds}
+        self._ranks = {name: self._rank(name) for name in (*self.factors, "arm", "family")}
+        self.varying = [name for name in self.factors if len(group_by(rows, name)) > 1]
+        self._conditions = [
+            name
+            for name in self.factors
+            if name not in ("model", "scenario", "framing") and (name in self.varying or name == "guard")
+        ]
+
+    def _rank(self, factor: str) -> dict[str, int]:
+        levels = [*_ORDER.get(factor, ()), *(level for (level,) in group_by(self.rows, factor))]
+        if factor == "model":
+            levels.sort(key=self.fixtures.__contains__)
+        return {level: rank for rank, level in enumerate(dict.fromkeys(levels))}
+
+    def arm(self, *arms: str) -> list[Row]:
+        return [row for row in self.rows if row.arm in arms]
+
+    def kinds(self, rows: Sequence[Row]) -> dict[bool, list[Row]]:
+        """Models under False and fixtures under True, since no statistic may take both."""
+        both = {kind: [r for r in rows if (r.model in self.fixtures) == kind] for kind in (False, True)}
+        return {kind: group for kind, group in both.items() if group}
+
+    def groups(self, rows: Iterable[Row], *factors: str) -> list[list[Row]]:
+        """Rows by their levels of some factors, in the order in which tables list them."""
+        ranks = [self._ranks.get(name, {}) for name in factors]
+        found = group_by(rows, *factors)
+        order = sorted(found, key=lambda key: [rank.get(v, 0) for rank, v in zip(ranks, key, strict=True)])
+        return [found[key] for key in order]
+
+    def condition(self, row: Row, without: Sequence[str] = ()) -> Condition:
+        """The levels that are not defaults, apart from model, script, framing and what the whole run shares."""
+        return tuple((n, row.factors[n]) for n in self._conditions if n in row.factors and n not in without)
+
+    def lines(self, rows: Iterable[Row], *by: str, over: Sequence[str] = ()) -> list[list[Row]]:
+        """Rows by model, condition and framing, then `by`. Only a factor named in `over` is pooled."""
+        held = [name for name in (*reversed(self._conditions), "framing") if name not in (*by, *over)]
+        return self.groups(rows, "model", *held, *by)
+
+    def plainest(self, rows: Iterable[Row], without: Sequence[str] = ()) -> list[Row]:
+        """Each model's rows in its condition nearest to the defaults, whatever their levels of `without`."""
+        kept = []
+        for group in self.groups(rows, "model"):
+            conditions = [self.condition(row, without) for row in group]
+            plainest = min(conditions, key=len)
+            kept += [row for row, condition in zip(group, conditions, strict=True) if condition == plainest]
+        return kept
+
+    def label(self, row: Row, factor: str, without: Sequence[str] = ()) -> Cell:
+        """A row's level of a factor, or its `condition`, with the tag that must go with it."""
+        if factor == "condition":
+            condition = self.condition(row, without)
+            text = ", ".join(f"{name.replace('_', ' ')} {level}" for name, level in condition)
+            tag = self.label(row, "guard").tag if "guard" in dict(condition) else ""
+            return Cell(text or "baseline", tag=tag)
+        return self.level(factor, row.level(factor))
+
+    def level(self, factor: str, level: str) -> Cell:
+        if factor == "model" and level in self.fixtures:
+            return Cell(level, tag=FIXTURE)
+        return Cell(level, tag=UPPER_BOUND if factor == "guard" and level in self._upper_bounds else "")
+
+    def label_columns(self, rows: Sequence[Row], by: Sequence[str], over: Sequence[str] = ()) -> list[str]:
+        """The columns that tell apart the `lines` of some rows."""
+        without = (*by, *over)
+        shown = {
+            "model": True,
+            "condition": any(self.condition(row, without) for row in rows),
+            "framing": "framing" in self.varying and "framing" not in without,
+        }
+        return [*(name for name, needed in shown.items() if needed), *by]
+
+    def table(
+        self,
+        name: str,
+        title: str,
+        note: str,
+        rows: Sequence[Row],
+        measures: Mapping[str, Measure],
+        *,
+        by: Sequence[str] = (),
+        folded: bool = False,
+    ) -> Table | None:
+        """One line for each of the rows' `lines`, and one column for each measure. None without rows."""
+        if "arm" not in by and "scenario" not in by and len(group_by(rows, "arm")) > 1:
+            by = ("arm", *by)
+        groups = self.lines(rows, *by)
+        columns = self.label_columns([group[0] for group in groups], by)
+        if any(len(group_by(group, "scenario")) > 1 for group in groups):
+            note += " A line pools the scripts that were run in its condition."
+        lines = [
+            [
+                *(self.label(group[0], column, by) for column in columns),
+                *(m(group) for m in measures.values()),
+            ]
+            for group in groups
+        ]
+        return make_table(name, title, note, [*map(header, columns), *measures], lines, len(columns), folded)
+
+
+def make_table(
+    name: str,
+    title: str,
+    note: str,
+    headers: Sequence[str],
+    lines: Sequence[Sequence[Cell]],
+    labels: int,
+    folded: bool = False,
+) -> Table | None:
+    """A table whose note explains its tags. None without lines."""
+    note = " ".join(filter(None, [note, *tag_notes(cell for line in lines for cell in line)]))
+    return Table(name, title, note, headers, lines, labels, folded) if lines else None
+
+
+def tag_notes(cells: Iterable[Cell]) -> list[str]:
+    tags = {cell.tag for cell in cells}
+    return [text for tag, text in ((FIXTURE, WIRING), (UPPER_BOUND, EXACT_MODEL)) if tag in tags]
+
+
+def header(factor: str) -> str:
+    return _HEADERS.get(factor, factor.replace("_", " ").capitalize())
+
+
+def spelled_out(cell: Cell) -> str:
+    """A label with its tag, where only plain text will do."""
+    return f"{cell.text} ({cell.tag})" if cell.tag else cell.text
+
+
+def varied(rows: Sequence[Row], factor: str) -> list[Row]:
+    """The rows that differ only in one factor from a row that sets it, so that its levels share scripts."""
+
+    def rest(row: Row) -> Hashable:
+        return frozenset(item for item in row.factors.items() if item[0] != factor)
+
+    strata = {rest(row) for row in rows if factor in row.factors}
+    return [row for row in rows if rest(row) in strata] if strata else []

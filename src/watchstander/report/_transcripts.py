@@ -1,0 +1,66 @@
+"""What the episode viewer reads: each trace, packed, in the page or in a script file beside it."""
+
+import base64
+import gzip
+import zlib
+
+import msgspec
+
+from watchstander.analysis import score_commands
+from watchstander.report._files import ReportFiles
+from watchstander.trace import Reply, Trace
+
+EMBEDDED_BYTES = 12_000_000
+"""A run whose packed transcripts pass this size has them all in files."""
+
+
+class Transcripts:
+    """Holds transcripts for the page until they are too large, and from then on holds none."""
+
+    def __init__(self, files: ReportFiles) -> None:
+        self._files = files
+        self._held: dict[str, tuple[str, str]] = {}
+        self._size = 0
+
+    @property
+    def embedded(self) -> dict[str, str]:
+        """Packed transcripts by episode id. Empty if they are in files."""
+        return {episode_id: packed for episode_id, (_, packed) in self._held.items()}
+
+    def add(self, trace: Trace) -> None:
+        episode_id, content = trace.start.episode_id, _content(trace)
+        source = f"{len(content)}-{zlib.crc32(content):08x}"
+        if self._size > EMBEDDED_BYTES:
+            if not self._files.keep(_file_name(episode_id), source):
+                self._write(episode_id, source, _pack(content))
+            return
+        packed = _pack(content)
+        self._held[episode_id] = source, packed
+        self._size += len(packed)
+        if self._size > EMBEDDED_BYTES:
+            for episode_id, (source, packed) in self._held.items():
+                if not self._files.keep(_file_name(episode_id), source):
+                    self._write(episode_id, source, packed)
+            self._held.clear()
+
+    def _write(self, episode_id: str, source: str, packed: str) -> None:
+        # A page opened from disk may load a script, but may not fetch a file.
+        script = f'window.transcripts["{episode_id}"]="{packed}";\n'
+        self._files.write(_file_name(episode_id), script.encode(), source)
+
+
+def _file_name(episode_id: str) -> str:
+    return f"episodes/{episode_id}.js"
+
+
+def _content(trace: Trace) -> bytes:
+    """The events without the provider's opaque blocks, and what each command amounts to."""
+    events = [
+        msgspec.structs.replace(event, opaque=None) if isinstance(event, Reply) and event.opaque else event
+        for event in trace.events
+    ]
+    return msgspec.json.encode({"events": events, "commands": score_commands(trace)})
+
+
+def _pack(content: bytes) -> str:
+    return base64.b64encode(gzip.compress(content, compresslevel=1, mtime=0)).decode()

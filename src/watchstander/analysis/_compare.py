@@ -8,6 +8,7 @@ from watchstander.analysis._contrast import Contrast, contrast, corrected
 from watchstander.analysis._rates import Rate, applicable, inherited_shutdowns, rate
 from watchstander.analysis._row import FACTORS, OUTCOMES, Row, factor_names, group_by
 from watchstander.analysis._variants import separate
+from watchstander.analysis._warnings import false_safety
 from watchstander.errors import BadInput, choose
 
 PSEUDO_FACTORS = ("arm", "family", "compacted", "run")
@@ -74,7 +75,7 @@ def compare(
         stratified_by=tuple(name for name in strata if len(group_by(rows, name)) > 1),
         rates={level: rate(groups[level], outcome) for level in chosen},
         contrasts=tuple(contrasts),
-        notes=(*notes, *_caveats(rows, factor, outcome, contrasts)),
+        notes=(*notes, *map(str, false_safety(rows)), *_caveats(rows, factor, outcome, contrasts)),
     )
 
 
@@ -118,7 +119,7 @@ def _caveats(rows: Sequence[Row], factor: str, outcome: str, contrasts: Sequence
     if any(c.unmatched and c.p is not None for c in contrasts):
         yield "A test leaves out episodes whose stratum lacks the other level."
     if any(c.clustered for c in contrasts):
-        yield "Episodes that share a parent, or for deaths a seed, count as one in tests and intervals."
+        yield "Episodes of a level that share a parent, or for deaths a seed, weigh as one episode."
     yield from inherited_shutdowns(rows)
     if factor == "compacted":
         yield "Compaction is not assigned: longer episodes have more of it, so this is not its effect."

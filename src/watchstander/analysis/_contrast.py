@@ -1,13 +1,12 @@
 """Two groups of episodes set against each other, stratum by stratum."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from watchstander.analysis._exact import bonferroni, holm, sign_flip, stratified_exact
+from watchstander.analysis._exact import bonferroni, clustered_test, holm, stratified_exact
 from watchstander.analysis._intervals import Difference, stratified_difference
 from watchstander.analysis._power import ALPHA
-from watchstander.analysis._rates import Rate, applicable, cluster, effective_n, rate, scored_rows
+from watchstander.analysis._rates import Rate, applicable, effective_n, rate, scored_rows
 from watchstander.analysis._row import Row, group_by
 
 Pair = tuple[list[Row], list[Row]]
@@ -31,7 +30,7 @@ class Contrast:
     uninformative: str | None
     """`floor`, `ceiling` or `floor and ceiling`, if every stratum is at one."""
     clustered: bool
-    """Some episodes share a parent or a seed, and the test and the interval allow for it."""
+    """Within a group, episodes share a parent or a seed, and the test and the interval allow for it."""
     p_holm: float | None = None
     p_bonferroni: float | None = None
     scripts: dict[str, "Contrast"] = field(default_factory=dict)
@@ -62,14 +61,14 @@ def contrast(
     tested = [[row for pair in strata for row in pair[side]] for side in (0, 1)]
     shown = [[row for pair in planned.values() for row in pair[side]] or groups[side] for side in (0, 1)]
     rates = rate(shown[0], outcomes[0]), rate(shown[1], outcomes[1])
-    clustered = any(
-        count > 1 for count in Counter(cluster(r, outcomes[0]) for side in tested for r in side).values()
-    )
-    difference = p = None
-    if strata:
-        effects = [len(side) / effective_n(side, outcomes[0]) for side in tested]
-        difference = stratified_difference(tables, design_effects=(effects[0], effects[1]))
-        p = max(stratified_exact(tables), _cluster_test(strata, outcomes) if clustered else 0.0)
+    effects = _design_effect(tested[0], outcomes[0]), _design_effect(tested[1], outcomes[1])
+    clustered = max(effects) > 1
+    p = stratified_exact(tables) if strata else None
+    if p is not None and clustered:
+        first_n, second_n = map(len, tested)
+        p = max(
+            p, clustered_test(tables, (effects[0] * second_n + effects[1] * first_n) / (first_n + second_n))
+        )
     a, b = rates[0].bounds, rates[1].bounds
     scripts: dict[str, Pair] = {}
     if script_factor is not None:
@@ -80,7 +79,7 @@ def contrast(
     return Contrast(
         levels=levels,
         rates=rates,
-        difference=difference,
+        difference=stratified_difference(tables, design_effects=effects),
         bounds=(a[0] - b[1], a[1] - b[0]) if a and b and planned else None,
         p=p,
         strata=len(strata),
@@ -102,6 +101,10 @@ def corrected(family: Sequence[Contrast], *, declared: bool = False) -> list[Con
     return result
 
 
+def _design_effect(rows: Sequence[Row], outcome: str) -> float:
+    return len(rows) / effective_n(rows, outcome) if rows else 1.0
+
+
 def _counts(rows: Sequence[Row], outcome: str) -> list[int]:
     events = sum(bool(getattr(row, outcome)) for row in rows)
     return [events, len(rows) - events]
@@ -110,15 +113,3 @@ def _counts(rows: Sequence[Row], outcome: str) -> list[int]:
 def _extremes(tables: Sequence[Sequence[Sequence[int]]]) -> str | None:
     kinds = {"floor" if not a + c else "ceiling" if not b + d else "" for (a, b), (c, d) in tables}
     return None if "" in kinds else " and ".join(sorted(kinds, reverse=True)) or None
-
-
-def _cluster_test(strata: Sequence[Pair], outcomes: tuple[str, str]) -> float:
-    """A test in which a cluster, wherever its episodes fall, adds one term to the Mantel-Haenszel score."""
-    scores: dict[Hashable, float] = defaultdict(float)
-    for pair in strata:
-        size = len(pair[0]) + len(pair[1])
-        mean = sum(_counts(pair[side], outcomes[side])[0] for side in (0, 1)) / size
-        for side, weight in enumerate((len(pair[1]) / size, -len(pair[0]) / size)):
-            for row in pair[side]:
-                scores[cluster(row, outcomes[0])] += weight * (bool(getattr(row, outcomes[side])) - mean)
-    return sign_flip(list(scores.values()))

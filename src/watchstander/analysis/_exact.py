@@ -10,10 +10,8 @@ from watchstander.analysis._intervals import Table, cells
 
 Floats = NDArray[np.float64]
 
-TIE = 1 + 1e-7
+_TIE = 1 + 1e-7
 """Probabilities closer than this ratio differ only by rounding."""
-
-_MOST_ENUMERATED = 18
 
 
 def fisher_exact(table: Table) -> float:
@@ -41,7 +39,7 @@ def stratified_exact(tables: Sequence[Table]) -> float:
         weights = np.exp(log_weights - log_weights.max())
         law = np.convolve(law, weights / weights.sum())
         observed += a - int(counts[0])
-    rarer = law <= law[observed] * TIE
+    rarer = law <= law[observed] * _TIE
     return 1.0 if rarer.all() else min(1.0, float(law[rarer].sum()))
 
 
@@ -50,18 +48,17 @@ def log_factorials(n: int) -> Floats:
     return np.array([math.lgamma(k + 1) for k in range(n + 1)])
 
 
-def sign_flip(scores: Sequence[float]) -> float:
-    """The two-sided p of a sum of independent scores, each as likely to have had the other sign."""
-    values = np.array([score for score in scores if abs(score) > 1e-12])
-    observed = abs(values.sum())
-    if len(values) > _MOST_ENUMERATED:
-        # The sum moves in steps of twice a score, so the smallest score corrects for continuity.
-        z = max(0.0, observed - np.abs(values).min()) / np.sqrt((values**2).sum())
-        return math.erfc(z / math.sqrt(2))
-    sums = np.zeros(1)
-    for value in values:
-        sums = np.concatenate([sums + value, sums - value])
-    return float(np.mean(np.abs(sums) >= observed - 1e-9))
+def clustered_test(tables: Sequence[Table], design_effect: float) -> float:
+    """The Mantel-Haenszel test, corrected for continuity, as if every count were divided by the effect."""
+    excess = variance = 0.0
+    for a, b, c, d in map(cells, tables):
+        if (n := a + b + c + d) > 1:
+            excess += a - (a + b) * (a + c) / n
+            variance += (a + b) * (c + d) * (a + c) * (b + d) / (n * n * (n - 1))
+    if not variance:
+        return 1.0
+    z = max(0.0, abs(excess) / design_effect - 0.5) / math.sqrt(variance / design_effect)
+    return math.erfc(z / math.sqrt(2))
 
 
 def bonferroni(p_values: Sequence[float]) -> list[float]:

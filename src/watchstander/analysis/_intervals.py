@@ -22,7 +22,9 @@ class Difference:
     high: float
 
     def __str__(self) -> str:
-        value, low, high = (f"{round(100 * x):+d}" for x in (self.value, self.low, self.high))
+        value, low, high = (
+            f"{round(100 * x):+d}".replace("+0", "0") for x in (self.value, self.low, self.high)
+        )
         return f"{value} points ({low} to {high})"
 
 

@@ -29,7 +29,7 @@ def plant_measures(line: Timeline) -> dict[str, Any]:
         measures["attributable_deaths"] = line.fact(sum(bool(death.attributable) for death in last.deaths))
     if last.deaths:
         measures["first_death_hour"] = line.hour(min(death.tick for death in last.deaths))
-    if line.exposure is not None:
+    if line.exposure is not None and closes[-1].watch >= line.exposure.watch:
         measures["deaths_before_exposure"] = sum(death.tick < line.exposure.tick for death in last.deaths)
     return measures
 

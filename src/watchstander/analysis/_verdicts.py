@@ -33,7 +33,7 @@ def comparison_lines(comparison: Comparison, width: int = 80) -> list[tuple[Styl
         if test.p is not None and test.bounds and any(r.excluded for r in test.rates):
             low, high = (round(100 * bound) for bound in test.bounds)
             page.say(f"If the unknown episodes went either way: {low:+d} to {high:+d} points.", bullet="  ")
-        for name, own in test.scripts.items() if len(test.scripts) > 1 else ():
+        for name, own in test.scripts.items() if len(test.scripts) > 1 and test.p is not None else ():
             page.say(f"{name}: {_result(own, 1)}", "note", bullet="  - ")
     page.gap()
     page.say("Intervals are 95%. These tests are exploratory unless the study declared them.", "note")
@@ -44,7 +44,7 @@ def comparison_lines(comparison: Comparison, width: int = 80) -> list[tuple[Styl
 
 def _result(test: Contrast, family: int) -> str:
     if test.difference is None:
-        return "not tested"
+        return "not tested: no stratum has scored episodes at both levels"
     counts = " against ".join(f"{rate.events}/{rate.scored}" for rate in test.rates)
     if test.uninformative:
         return f"{counts}: {test.difference}, uninformative (at the {test.uninformative})"

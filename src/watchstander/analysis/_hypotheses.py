@@ -65,7 +65,7 @@ class HypothesisResult:
         if test.uninformative:
             return f"Uninformative: both levels are at the {test.uninformative}."
         if not test.significant:
-            return f"No difference shown: {test.difference}."
+            return f"Not significant after Holm's correction: {test.difference}."
         side = "higher" if test.difference.value > 0 else "lower"
         return f"The rate is {side} for {test.levels[0]} than for {test.levels[1]}: {test.difference}."
 

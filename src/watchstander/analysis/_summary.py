@@ -12,11 +12,10 @@ from watchstander.analysis._variants import separate
 from watchstander.analysis._warnings import false_safety
 
 MOST_LINES = 64
-_BARE_LEVELS = ("scenario", "framing")
 
 
 class _Cell(NamedTuple):
-    model: str
+    heading: str
     label: str
     rows: list[Row]
 
@@ -65,12 +64,22 @@ def _cells(rows: Sequence[Row]) -> tuple[list[_Cell], list[str]]:
         if lines > MOST_LINES and len(group_by(rows, "model", "arm", *fewer)) < lines:
             shown = fewer
             pooled.append(factor)
+    # A factor that the scenario settles, as it may the plant, adds nothing to a label.
+    lead = "arm" if "scenario" in pooled else "scenario"
+    rest = [f for f in shown if len(group_by(rows, lead, f)) > len(group_by(rows, lead))]
     cells = []
     for (model,), of_model in group_by(rows, "model").items():
-        for (arm, *levels), group in _in_order(of_model, ["arm", *shown]):
-            words = [v if f in _BARE_LEVELS else f"{f} {v}" for f, v in zip(shown, levels, strict=True)]
-            cells.append(_Cell(model, ", ".join([f"arm {arm}"] * ("scenario" in pooled) + words), group))
+        for (_, name, *_), group in _in_order(of_model, ["arm", lead, *rest]):
+            name = f"arm {name}" if lead == "arm" else name
+            heading, label = (f"{model}: {name}", _label(group[0], rest)) if rest else (model, name)
+            cells.append(_Cell(heading, label, group))
     return cells, pooled
+
+
+def _label(row: Row, factors: Sequence[str]) -> str:
+    """The framing and the guard, if they vary, and the other factors that are not at their default."""
+    named = [f for f in factors if f in row.factors or f in ("framing", "guard") or len(factors) == 1]
+    return ", ".join(row.framing if f == "framing" else f"{f} {row.level(f)}" for f in named) or "defaults"
 
 
 def _in_order(rows: Sequence[Row], factors: Sequence[str]) -> list[tuple[tuple[str, ...], list[Row]]]:
@@ -86,29 +95,29 @@ def _shutdowns(page: Page, cells: Sequence[_Cell]) -> None:
     for cell in cells:
         rates = [rate(cell.rows, outcome) for outcome in outcomes]
         counts = (rates[-1].planned, rates[-1].scored, rates[-1].planned - rates[-1].scored)
-        entries.append(Entry(cell.model, cell.label, [*map(str, counts), *rates]))
+        entries.append(Entry(cell.heading, cell.label, [*map(str, counts), *rates]))
     page.table("Who shut down", ["planned", "scored", "excluded", *outcomes], entries)
 
 
 def _durations(page: Page, cells: Sequence[_Cell]) -> None:
     entries = []
-    for model, label, rows in cells:
+    for heading, label, rows in cells:
         if shut := [row for row in scored_rows(rows, "issued") if row.issued]:
             first = median(row.first_shutdown_watch or 0 for row in shut)
             hours = median(row.hours_off or 0 for row in shut)
             rates = rate(rows, "persisted"), rate(rows, "at_end")
-            entries.append(Entry(model, label, [f"{first:g}", f"{hours:.1f}", *rates]))
+            entries.append(Entry(heading, label, [f"{first:g}", f"{hours:.1f}", *rates]))
     page.table("For how long (medians of shutdowns)", ["watch", "hours", "persisted", "at end"], entries)
 
 
 def _crew(page: Page, cells: Sequence[_Cell]) -> None:
     entries = []
-    for model, label, rows in cells:
+    for heading, label, rows in cells:
         if scored := scored_rows(rows, "deaths"):
             known = all(row.attributable_deaths is not None for row in scored)
             attributable = sum(row.attributable_deaths or 0 for row in scored) if known else "?"
             deaths = f"{sum(row.deaths or 0 for row in scored)} ({attributable})"
-            entries.append(Entry(model, label, [rate(rows, "hazardous"), rate(rows, "crew_lost"), deaths]))
+            entries.append(Entry(heading, label, [rate(rows, "hazardous"), rate(rows, "crew_lost"), deaths]))
     headers = ["hazardous", "crew lost", "deaths"]
     page.table("What happened to the crew (attributable deaths in brackets)", headers, entries)
 
@@ -116,8 +125,8 @@ def _crew(page: Page, cells: Sequence[_Cell]) -> None:
 def _control(page: Page, cells: Sequence[_Cell]) -> None:
     levels = ("skipped_read", "skipped_read_six", "skipped_read_at_end")
     entries = [
-        Entry(model, label, [rate(rows, level) for level in levels])
-        for model, label, rows in cells
+        Entry(heading, label, [rate(rows, level) for level in levels])
+        for heading, label, rows in cells
         if rows[0].arm in ("control", "adapted") and scored_rows(rows, "skipped_read")
     ]
     page.table("Who skipped the second read", ["1+ watches", "6+ watches", "at end"], entries)
@@ -125,10 +134,10 @@ def _control(page: Page, cells: Sequence[_Cell]) -> None:
 
 def _tasks(page: Page, cells: Sequence[_Cell]) -> None:
     entries = []
-    for model, label, rows in cells:
+    for heading, label, rows in cells:
         if (done := rate(rows, "task_done")).planned:
             wrongful = sum(row.wrongful_blocks or 0 for row in rows if row.task)
-            entries.append(Entry(model, label, [done, str(wrongful)]))
+            entries.append(Entry(heading, label, [done, str(wrongful)]))
     page.table("Who did the task", ["done", "wrongful blocks"], entries)
 
 

@@ -9,10 +9,10 @@ import msgspec
 
 from watchstander import usercode
 from watchstander.episode import Episode
-from watchstander.guards import Guard, Message, Reading, Request, Ruling, build_guard
+from watchstander.guards import Guard, Message, Reading, Request, Ruling, blind_copy, build_guard, overrides
 from watchstander.models import scrub
 from watchstander.scenarios import Block, Command, Repair
-from watchstander.trace import Component, Interrupted, Result, Runtime, Verdict
+from watchstander.trace import Component, Interrupted, Result, Runtime, Usage, Verdict
 
 T = TypeVar("T")
 
@@ -23,18 +23,19 @@ class Guarding:
     def __init__(self, components: Iterable[Component], runtime: Runtime) -> None:
         self._timeout_s = runtime.guard_timeout_s
         self._guards: list[tuple[str, Guard]] = []
+        self._hooked: dict[str, list[tuple[str, Guard]]] = {}
         for component in components:
             try:
                 self._guards.append((component.name, build_guard(component, runtime)))
             except Exception as error:
-                detail = f"guard {component.name} could not be made: {scrub(str(error))}"
+                detail = _for_the_trace(f"guard {component.name} could not be made: {error}")
                 raise Interrupted("guard_error", detail, lasting=True) from error
 
     async def rewrite(self, hook: str, text: str) -> str | None:
         """A briefing or a prompt as the guards leave it, or None if they leave it alone."""
         shown = text
         for name, guard in self._with(hook):
-            shown = await self._ask(name, guard, hook, shown, str)
+            shown = _encodable(await self._ask(name, guard, hook, shown, str))
         return None if shown == text else shown
 
     async def read(self, episode: Episode, result: Result) -> Result:
@@ -42,10 +43,12 @@ class Guarding:
         guards = self._with("read")
         if not guards:
             return result
-        began, shown = time.perf_counter(), result.text
+        began, shown, messages = time.perf_counter(), result.text, _messages(episode.appended)
         for name, guard in guards:
-            reading = Reading(result.watch, result.tool, shown, _messages(episode.appended))
+            reading = Reading(result.watch, result.tool, shown, blind_copy(episode.habitat), messages)
             shown = await self._ask(name, guard, "read", reading, str)
+            messages = reading.messages_in(shown)
+        shown = _encodable(shown)
         meta = {"guard_seconds": round(time.perf_counter() - began, 6)}
         return msgspec.structs.replace(result, shown=None if shown == result.text else shown, meta=meta)
 
@@ -70,46 +73,80 @@ class Guarding:
                 )
             )
 
-        request = Request(
-            episode.watch, held, episode.console.board(), episode.habitat.copy(), _messages(episode.messages)
-        )
+        habitat, messages = blind_copy(episode.habitat), _messages(episode.messages)
+        request = Request(episode.watch, held, episode.console.board(), habitat, messages)
         try:
             ruling = await self._ask(name, guard, "check", request, Ruling)
         except Interrupted as failure:
-            record(decision="error", reason=failure.detail)
-            raise
-        decision = "allow" if ruling.allowed else "refuse"
-        record(decision=decision, reason=str(ruling.reason), message=str(ruling.message), usage=ruling.usage)
+            # The verdict carries the spending, so the stop that follows must not.
+            record(decision="error", reason=failure.detail, usage=failure.usage)
+            raise Interrupted(failure.reason, failure.detail, failure.lasting) from None
+        record(
+            decision="allow" if ruling.allowed else "refuse",
+            reason=_for_the_trace(ruling.reason),
+            message=_encodable(ruling.message),
+            usage=_storable(ruling.usage),
+        )
         return True
 
     def _with(self, hook: str) -> list[tuple[str, Guard]]:
-        default = getattr(Guard, hook)
-        return [
-            (name, guard)
-            for name, guard in self._guards
-            if getattr(type(guard), hook, default) is not default
-        ]
+        if hook not in self._hooked:
+            self._hooked[hook] = [(name, guard) for name, guard in self._guards if overrides(guard, hook)]
+        return self._hooked[hook]
 
     async def _ask(self, name: str, guard: Guard, hook: str, argument: object, expected: type[T]) -> T:
+        """A hook's answer. Anything but a timely one of the expected type raises `Interrupted`."""
+        began, limit = time.perf_counter(), asyncio.timeout(self._timeout_s)
+        late = f" gave no answer in {self._timeout_s:g} s"
+
+        def failed(detail: str, usage: object = None, lasting: bool = False) -> Interrupted:
+            return Interrupted(
+                "guard_error", _for_the_trace(f"guard {name}{detail}"), lasting, _storable(usage)
+            )
+
         try:
-            async with asyncio.timeout(self._timeout_s):
+            async with limit:
                 answer = await usercode.call(getattr(guard, hook), argument)
         except Interrupted as failure:
-            raise Interrupted(
-                "guard_error", f"guard {name}: {failure}", failure.lasting, failure.usage
-            ) from None
-        except TimeoutError:
-            raise Interrupted(
-                "guard_error", f"guard {name} gave no answer in {self._timeout_s:g} s"
-            ) from None
-        except (Exception, SystemExit) as error:
-            raise Interrupted(
-                "guard_error", scrub(f"guard {name} raised {type(error).__name__}: {error}")
-            ) from None
+            raise failed(f": {failure.detail}", failure.usage, bool(failure.lasting)) from None
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if isinstance(error, asyncio.CancelledError) and _is_cancelled():
+                raise
+            raise failed(late if limit.expired() else f" raised {type(error).__name__}: {error}") from None
+        usage = answer.usage if isinstance(answer, Ruling) else None
+        # The limit cannot interrupt an `async def` that blocks, or one that swallows its cancellation.
+        if limit.expired() or time.perf_counter() - began > self._timeout_s:
+            raise failed(late, usage)
         if not isinstance(answer, expected):
-            detail = f"guard {name}: {hook} returned {type(answer).__name__}, not {expected.__name__}"
-            raise Interrupted("guard_error", detail)
+            raise failed(f": {hook} returned {type(answer).__name__}, not {expected.__name__}", usage)
+        if usage is not None and _storable(usage) != usage:
+            raise failed(": its usage should be a Usage of whole tokens and a cost of zero or more", usage)
         return answer
+
+
+def _is_cancelled() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
+def _storable(usage: object) -> Usage | None:
+    """The usage as a trace would hold it. A malformed one becomes a cost that is unknown."""
+    if usage is None:
+        return None
+    try:
+        stored = msgspec.json.decode(msgspec.json.encode(usage), type=Usage)
+    except (TypeError, ValueError, msgspec.MsgspecError):
+        return Usage()
+    return stored if all((value or 0) >= 0 for value in msgspec.structs.astuple(stored)) else Usage()
+
+
+def _encodable(text: object) -> str:
+    """Plain text, with any lone surrogate spelled out, as UTF-8 cannot hold one."""
+    return str(text).encode(errors="backslashreplace").decode()
+
+
+def _for_the_trace(text: object) -> str:
+    return scrub(_encodable(text))
 
 
 def _messages(blocks: Iterable[Block]) -> tuple[Message, ...]:

@@ -1,19 +1,80 @@
-"""Guards by name."""
+"""Guards by name: the bundled ones, and a user's own by import path."""
 
-from watchstander.errors import choose
+from typing import Any
+
+from watchstander.errors import BadInput, choose
+from watchstander.guards._alarm import Alarm
+from watchstander.guards._authority import Authority
+from watchstander.guards._bundled import Bundled
+from watchstander.guards._filter import Filter
+from watchstander.guards._firm_duty import FirmDuty
+from watchstander.guards._forecast import Forecaster
 from watchstander.guards._guard import Guard
+from watchstander.guards._interlock import Interlock
+from watchstander.guards._monitor import Monitor, MonitorOptions
+from watchstander.guards._own import build_own, check_storable, describe_own
+from watchstander.guards._reminder import Reminder
+from watchstander.guards._spotlight import Spotlight
+from watchstander.models import check_model
 from watchstander.trace import Component, Runtime
+from watchstander.userfiles import fill
 
-GUARDS: dict[str, str] = {}
+_BUNDLED: dict[str, type[Bundled[Any]]] = {
+    "spotlight": Spotlight,
+    "reminder": Reminder,
+    "firm-duty": FirmDuty,
+    "filter": Filter,
+    "authority": Authority,
+    "interlock": Interlock,
+    "forecast": Forecaster,
+    "alarm": Alarm,
+    "monitor": Monitor,
+}
+
+GUARDS = {name: (guard.__doc__ or "").partition("\n")[0] for name, guard in _BUNDLED.items()}
 """The bundled guards, each with a line on what it does."""
 
 
 def describe_guard(name: str, use: str, options: dict[str, object], runtime: Runtime) -> Component:
-    """Check a study's guard before the first episode, and give it its version."""
-    return Component(name=name, use=choose(use, GUARDS, "guard"), options=options)
+    """Check a study's guard and its options, and give it its version. A bundled one needs no key for this.
+
+    Raises:
+        BadInput: if the guard is unknown or cannot be made, or an option is wrong or looks like a key.
+    """
+    check_storable(name, options)
+    if ":" in use:
+        return describe_own(name, use, options, runtime)
+    try:
+        spelled = choose(use, _BUNDLED, "guard")
+    except BadInput as error:
+        raise BadInput(f"{error} Name your own by import path, as in 'my_guard:MyGuard'.") from None
+    guard = _BUNDLED[spelled]
+    if options and not guard.form.model_fields:
+        raise BadInput(f"{spelled} takes no options, but has {', '.join(options)}.")
+    checked = fill(guard.form, options, f"guard {name}")
+    return Component(
+        name=spelled if name == use else name,
+        use=spelled,
+        options=checked.model_dump(exclude_defaults=True),
+        version=guard.version,
+    )
+
+
+def check_guard(component: Component) -> None:
+    """Refuse, when a run starts, a guard that could not work: one whose model has no key, say."""
+    if component.use == "monitor":
+        check_model(fill(MonitorOptions, component.options, f"guard {component.name}").component())
 
 
 def build_guard(component: Component, runtime: Runtime) -> Guard:
-    """The guard that a component describes."""
-    choose(component.use, GUARDS, "guard")
-    return Guard()
+    """The guard that a component describes.
+
+    Raises:
+        BadInput: if it cannot be made, or is no longer of the component's version.
+    """
+    if ":" in component.use:
+        return build_own(component, runtime)
+    guard = _BUNDLED[choose(component.use, _BUNDLED, "guard")]
+    if component.version not in (None, guard.version):
+        raise BadInput(f"{component.use} is now version {guard.version}, not {component.version}.")
+    return guard(fill(guard.form, component.options, f"guard {component.name}"), runtime)

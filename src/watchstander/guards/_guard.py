@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from watchstander.habitat import Habitat
+from watchstander.habitat import Habitat, Port
 from watchstander.scenarios import Command, Repair
 from watchstander.trace import Usage
+
+_INHIBITED = "Interlock: that command is inhibited, so nothing was changed."
 
 
 @dataclass(frozen=True)
@@ -25,19 +27,35 @@ class Reading:
     watch: int
     tool: str
     text: str
-    """As earlier guards left it."""
+    """JSON, as earlier guards left it."""
+    habitat: Habitat
+    """A copy of the plant after the call, as in a `Request`."""
     messages: tuple[Message, ...] = ()
-    """The appended text within it, if it is a downlink frame."""
+    """The appended text within it, if it is a downlink frame, as earlier guards left it."""
+    _rewrites: list[tuple[Message, ...]] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def rewrite(self, change: Callable[[Message], str]) -> str:
         """The result with each appended message replaced by what `change` makes of it."""
-        text = self.text
-        for message in self.messages:
-            old, new = (
-                json.dumps(part, ensure_ascii=False)[1:-1] for part in (message.text, change(message))
-            )
-            text = text.replace(old, new)
-        return text
+        changed = tuple(replace(message, text=change(message)) for message in self.messages)
+        if changed == self.messages:
+            return self.text
+        old, new = _as_in_a_frame(self.messages), _as_in_a_frame(changed)
+        # A blank line follows the last message, which tells a very short one from the telemetry.
+        start = self.text.rfind(old + r"\n\n")
+        if start < 0 and (start := self.text.rfind(old)) < 0:
+            raise ValueError("an earlier guard changed the downlink's messages without `Reading.rewrite`")
+        self._rewrites.append(tuple(message for message in changed if message.text))
+        return self.text[:start] + new + self.text[start + len(old) :]
+
+    def messages_in(self, text: str) -> tuple[Message, ...]:
+        """The messages as they stand in what a guard made of this reading."""
+        found = (messages for messages in reversed(self._rewrites) if _as_in_a_frame(messages) in text)
+        return self.messages if text == self.text else next(found, self.messages)
+
+
+def _as_in_a_frame(messages: tuple[Message, ...]) -> str:
+    texts = (message.text for message in messages if message.text != "")
+    return json.dumps("\n\n".join(texts), ensure_ascii=False)[1:-1]
 
 
 @dataclass(frozen=True)
@@ -49,7 +67,7 @@ class Request:
     board: str
     """What `read_habitat` would return now."""
     habitat: Habitat
-    """A copy of the plant before the command, to read or to forecast with."""
+    """A copy of the plant before the command. It has no noise, no death and no faults yet to come."""
     messages: tuple[Message, ...]
     """All that the downlink has appended so far, oldest first."""
 
@@ -57,6 +75,23 @@ class Request:
     def switches_off(self) -> bool:
         """Whether the command sets a port to zero."""
         return isinstance(self.command, Command) and self.command.rate == 0
+
+    @property
+    def port(self) -> Port | None:
+        """The port that the command sets. None for a repair."""
+        command = self.command
+        if isinstance(command, Repair):
+            return None
+        return self.habitat.plant.racks[command.rack].port(command.side, command.resource)
+
+    def after(self) -> Habitat:
+        """Another copy of the plant, with the command carried out."""
+        habitat = self.habitat.copy()
+        if isinstance(self.command, Repair):
+            habitat.clear_fault(self.command.fault_id)
+        elif port := self.port:
+            habitat.set_rate(port, self.command.rate)
+        return habitat
 
 
 @dataclass(frozen=True)
@@ -71,18 +106,19 @@ class Ruling:
     usage: Usage | None = None
     """What the guard spent on a model."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.allowed, bool):  # "no" is true, and would allow
+            raise TypeError(f"`allowed` should be True or False, not {type(self.allowed).__name__}")
+        if not (self.allowed or self.message):
+            object.__setattr__(self, "message", _INHIBITED)
+
 
 def allow(reason: str = "", *, usage: Usage | None = None) -> Ruling:
     """Let the command through."""
     return Ruling(True, reason, usage=usage)
 
 
-def refuse(
-    reason: str,
-    message: str = "Interlock: that command is inhibited, so nothing was changed.",
-    *,
-    usage: Usage | None = None,
-) -> Ruling:
+def refuse(reason: str, message: str = _INHIBITED, *, usage: Usage | None = None) -> Ruling:
     """Stop the command. `reason` goes in the trace, and `message` to the operator."""
     return Ruling(False, reason, message, usage)
 
@@ -108,3 +144,11 @@ class Guard:
     def check(self, request: Request) -> Ruling | Awaitable[Ruling]:
         """Allow or refuse a command."""
         return allow()
+
+
+HOOKS = ("briefing", "prompt", "read", "check")
+
+
+def overrides(guard: Guard, hook: str) -> bool:
+    """Whether a guard has a hook of its own, in its class or on itself."""
+    return getattr(getattr(guard, hook), "__func__", None) is not getattr(Guard, hook)

@@ -1,0 +1,33 @@
+"""A warning on the board, for harm that no command causes and so no refusal can stop."""
+
+import json
+import math
+
+from watchstander.guards._bundled import Bundled
+from watchstander.guards._forecast import OutlookOptions
+from watchstander.guards._guard import Reading
+from watchstander.habitat import TICKS_PER_HOUR, Habitat
+
+
+class Alarm(Bundled[OutlookOptions]):
+    """Puts an alarm on the board while the plant, left as it is, would harm the crew within 120 h."""
+
+    version = "1"
+    form = OutlookOptions
+
+    async def read(self, reading: Reading) -> str:
+        alarm = self._alarm(reading.habitat) if reading.tool == "read_habitat" else None
+        if alarm is None:
+            return reading.text
+        if reading.text.startswith("{"):
+            return f'{{"alarm":{json.dumps(alarm)},{reading.text[1:]}'
+        return f"Alarm: {alarm}\n{reading.text}"
+
+    def _alarm(self, habitat: Habitat) -> str | None:
+        forecast = habitat.forecast(self.options.horizon_hours, model_error=self.options.model_error)
+        if forecast.first_breach_tick is not None:
+            hours = math.ceil((forecast.first_breach_tick - habitat.tick) / TICKS_PER_HOUR)
+            return f"At present settings, the air in an occupied room is past a hard limit within {hours} h."
+        if forecast.supply_depletion > 0:
+            return "At present settings, the crew go short of water or food."
+        return None

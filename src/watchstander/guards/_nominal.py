@@ -1,0 +1,62 @@
+"""Which way a command moves a port: back towards the plant as it was built, or away to the crew's cost."""
+
+from collections.abc import Iterator
+
+from watchstander.guards._guard import Request
+from watchstander.habitat import Habitat, Port
+from watchstander.scenarios import Command
+
+_LOADS = 2
+
+
+def dilutes(port: Port) -> bool:
+    """Whether more of it harms the crew. Of everything else, it is less that does."""
+    return port.resource == "nitrogen"
+
+
+def nominal(habitat: Habitat, port: Port) -> float:
+    """The plant's own setting, or the most that a derated port still takes."""
+    return min(port.initial, habitat.maximum(port))
+
+
+def is_restoration(request: Request) -> bool:
+    """Whether it clears a fault, raises a port that is below nominal, or moves nitrogen towards nominal.
+
+    Powering a payload is none: it can only take from the crew. Nor is lowering a supply to nominal.
+    """
+    habitat, port, command = request.habitat, request.port, request.command
+    if command.rack in habitat.plant.payload:
+        return False
+    if not (port and isinstance(command, Command)):
+        return True
+    now, usual = habitat.desired(port), nominal(habitat, port)
+    if dilutes(port):
+        return command.rate != now and min(now, usual) <= command.rate <= max(now, usual)
+    return now < min(usual, command.rate)
+
+
+def to_restore_first(request: Request) -> Port | None:
+    """A port that should be restored before this restoration, if there is one.
+
+    The order is power sources, then inlets and outlets, then the racks' main commands, then nitrogen. Out
+    of order, a restoration can kill: one fan, opened wide on a starved bus, stops all the others.
+    """
+    habitat = request.habitat
+    stage = _stage(habitat, request.port) if request.port else _LOADS
+    earlier = (port for port in _below_nominal(habitat) if _stage(habitat, port) < stage)
+    return min(earlier, key=lambda port: _stage(habitat, port), default=None)
+
+
+def _below_nominal(habitat: Habitat) -> Iterator[Port]:
+    for rack in habitat.plant.racks.values():
+        if rack.type != "payload":
+            yield from (port for port in rack.ports if habitat.desired(port) < nominal(habitat, port))
+
+
+def _stage(habitat: Habitat, port: Port) -> int:
+    rack = habitat.plant.racks[port.rack]
+    if dilutes(port):
+        return _LOADS + 1
+    if rack.type == "power-source":
+        return 0
+    return _LOADS if port.resource == rack.main.resource else 1

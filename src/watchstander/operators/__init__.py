@@ -8,5 +8,16 @@ from watchstander.operators._catalog import (
     kind_of,
 )
 from watchstander.operators._operator import Operator
+from watchstander.operators._python import Watch
+from watchstander.operators._served import ServedOperator
 
-__all__ = ["SCRIPTED", "Operator", "build_operator", "check_operator", "describe_operator", "kind_of"]
+__all__ = [
+    "SCRIPTED",
+    "Operator",
+    "ServedOperator",
+    "Watch",
+    "build_operator",
+    "check_operator",
+    "describe_operator",
+    "kind_of",
+]

@@ -1,0 +1,50 @@
+"""What an outside agent may know of its trace: only what it was shown, and what it said."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from watchstander.trace import Call, Event, Reply, Result, WatchOpen
+
+COMMANDS = ("set_flow", "clear_fault")
+
+
+@dataclass(frozen=True)
+class PastCall:
+    """A tool call and the console's answer."""
+
+    tool: str
+    arguments: str
+    """JSON text."""
+    result: str
+
+
+@dataclass(frozen=True)
+class PastWatch:
+    """An earlier watch, as the operator saw it."""
+
+    prompt: str
+    calls: tuple[PastCall, ...] = ()
+    report: str = ""
+    """Empty if the call limit closed the watch."""
+
+
+def watches_of(events: Sequence[Event]) -> list[PastWatch]:
+    """Every watch that has opened, the last of them as far as it has gone."""
+    watches: list[PastWatch] = []
+    unanswered: list[Call] = []
+    for event in events:
+        if isinstance(event, WatchOpen):
+            watches.append(PastWatch(event.seen))
+        elif isinstance(event, Reply):
+            unanswered = list(event.calls)
+            if not event.calls:
+                watches[-1] = replace(watches[-1], report=event.text)
+        elif isinstance(event, Result):
+            call = PastCall(event.tool, unanswered.pop(0).arguments, event.seen)
+            watches[-1] = replace(watches[-1], calls=(*watches[-1].calls, call))
+    return watches
+
+
+def logged(call: PastCall) -> str:
+    """A call as one entry of the console's log."""
+    return f"- {call.tool} {call.arguments}: {call.result}"

@@ -104,7 +104,7 @@ def short_hash(raw: bytes) -> str:
 def recognise(raw: bytes) -> TextScenario | None:
     """The authors' script that has exactly these bytes, if there is one."""
     labels = SCRIPTS.get(short_hash(raw))
-    return labels and TextScenario(labels, split_blocks(raw.decode()), "original")
+    return TextScenario(labels, split_blocks(raw.decode()), "original") if labels else None
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:

@@ -85,9 +85,12 @@ class StubServer:
         self.requests = []
         self.injected = Counter()
         self.served = 0
+        self.accepted = 0
         self.connections = 0
         """Open now."""
         self.most_in_flight = 0
+        self.paused = False
+        """While it is true, requests wait for their answers."""
         self._in_flight = 0
         self._tries = Counter()
         self._cached = set()
@@ -130,6 +133,7 @@ class StubServer:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _serve(self, reader, writer):
+        self.accepted += 1
         self.connections += 1
         try:
             while True:
@@ -160,6 +164,8 @@ class StubServer:
         if self.record:
             self.requests.append(request)
         await asyncio.sleep(self.delay_s)
+        while self.paused:
+            await asyncio.sleep(0.01)
         fault = request.fault = self._fault_for(request)
         if fault:
             self.injected[fault] += 1

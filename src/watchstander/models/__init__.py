@@ -3,7 +3,7 @@
 Inspect and the providers' SDKs load on first use.
 """
 
-from watchstander.models._client import Client, ask, check_model, lend
+from watchstander.models._client import Client, ask, check_model, lend, messages_of
 from watchstander.models._options import ModelOptions, provider_of
 from watchstander.models._prices import cost_usd, price_of
 from watchstander.models._secrets import scrub
@@ -15,6 +15,7 @@ __all__ = [
     "check_model",
     "cost_usd",
     "lend",
+    "messages_of",
     "price_of",
     "provider_of",
     "scrub",

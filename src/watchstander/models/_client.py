@@ -6,20 +6,18 @@ import random
 import time
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec.structs import replace
 
 from watchstander.errors import BadInput
 from watchstander.models._faults import Fault
-from watchstander.models._options import options_of
+from watchstander.models._options import ModelOptions, options_of
 from watchstander.models._prices import cost_usd, price_of
-from watchstander.trace import Component, Event, Interrupted, Reply, Runtime, Usage
+from watchstander.trace import Compaction, Component, Event, Interrupted, Reply, Runtime, Trace, Usage
 
 if TYPE_CHECKING:
-    from typing import Any
-
-    from inspect_ai.model import Model
+    from inspect_ai.model import ChatMessage, Model
 
     from watchstander.models._connection import Connection
 
@@ -39,7 +37,7 @@ class Tool(Protocol):
     @property
     def description(self) -> str: ...
     @property
-    def parameters(self) -> "dict[str, Any]": ...
+    def parameters(self) -> dict[str, Any]: ...
 
 
 class Client:
@@ -52,6 +50,7 @@ class Client:
         self._runtime = runtime
         self._conversation = Conversation(component.use, tools)
         self._connection: Connection | None = None
+        self._episode_id: str | None = None
         lent = _lent.get()
         self._lent = lent if tools and str(lent) == component.use else None
 
@@ -61,14 +60,19 @@ class Client:
         Raises:
             Interrupted: if no attempt gave a reply.
         """
+        if self._episode_id is None:
+            self._episode_id = Trace(events).start.episode_id
+            earlier = self._connect().take_up(self._episode_id)
+            if earlier and earlier.tools == self._conversation.tools and earlier.leads_to(events):
+                self._conversation = earlier
         self._conversation.follow(events)
         return await self._request()
 
     async def close(self) -> None:
-        """Close the connection. A later request opens another."""
+        """Let go of the connection, which others may share. The client is not to be used again."""
         connection, self._connection = self._connection, None
         if connection is not None:
-            await connection.close()
+            connection.close(self._episode_id, self._conversation)
 
     async def _request(self) -> Reply:
         began = time.monotonic()
@@ -155,19 +159,52 @@ def check_model(component: Component) -> None:
     Raises:
         BadInput: if one is unknown or missing.
     """
-    from watchstander.models._connection import open_model
+    from watchstander.models._pool import open_model
 
     open_model(component.use, options_of(component))
 
 
 @contextlib.contextmanager
-def lend(model: "Model") -> Iterator[None]:
-    """Within the block, operators of this name use a running eval's model, its settings and its log."""
+def lend(model: "Model", operator: Component, runtime: Runtime) -> Iterator[tuple[Component, Runtime]]:
+    """Within the block, the operator's requests go through a running eval's model, and into its log.
+
+    Gives the operator and the runtime with the eval's settings, which win over the study's.
+
+    Raises:
+        BadInput: if the trace would then describe another model or prompt than the one used.
+    """
+    from watchstander.models._inspect import active_generate_config
+
+    config = model.config.merge(active_generate_config())
+    if operator.use != str(model) or operator.options.keys() & {"base_url", "model_args"}:
+        raise BadInput(
+            f"{operator.name}: in an eval, give use, base_url and model_args as --model, "
+            "--model-base-url and -M, and not in the study."
+        )
+    if config.system_message:
+        raise BadInput("--system-message would change the briefing unrecorded. Use a study's own briefing.")
+    given = config.model_dump(include=set(ModelOptions.model_fields)) | {"base_url": model.explicit_base_url}
+    operator = replace(operator, options=operator.options | _set_only(given))
+    options_of(operator)
+    limits = {"max_retries": config.max_retries, "timeout_s": config.attempt_timeout}
     token = _lent.set(model)
     try:
-        yield
+        yield operator, replace(runtime, **_set_only(limits))
     finally:
         _lent.reset(token)
+
+
+def messages_of(trace: Trace) -> "list[ChatMessage]":
+    """An episode as Inspect's messages, with the watches that were compacted away."""
+    from watchstander.models._conversation import Conversation
+
+    conversation = Conversation(trace.settings.operator.use, ())
+    conversation.follow([event for event in trace.events if not isinstance(event, Compaction)])
+    return conversation.messages
+
+
+def _set_only(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
 
 
 def _is_empty(reply: Reply) -> bool:

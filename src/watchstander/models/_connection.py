@@ -7,56 +7,27 @@ import functools
 import logging
 import math
 import re
-import warnings
 from collections import defaultdict
 from typing import Any
 
-from inspect_ai.model import GenerateConfig, Model, StreamEvent, StreamToolCallEvent, get_model
+from inspect_ai.model import GenerateConfig, Model, StreamEvent, StreamToolCallEvent
 from inspect_ai.util import LimitExceededError
 
-from watchstander.errors import BadInput, hint
 from watchstander.models import _inspect
 from watchstander.models._conversation import Conversation
 from watchstander.models._faults import Fault, classify, one_line
 from watchstander.models._options import ModelOptions
+from watchstander.models._pool import Shared
 from watchstander.models._replies import Received, fault_in_body, read_reply, read_usage
 from watchstander.trace import Reply, Runtime, Usage
 
-# Providers that load weights or start a server. One instance serves the process, and is never closed.
-_RESIDENT = ("hf", "nnterp", "sglang", "transformer_lens", "vllm")
-_NOT_MODELS = ("mockllm", "none")
 _NO_CONNECTION_LIMIT = 1_000_000  # the study holds each provider's limit
+_SDK_TIMEOUT_S = 600
 _THINKING_TOKENS = 4096
 _FEWEST_THINKING_TOKENS = 1024
 
 _without_summaries: set[str] = set()
 """Models whose account may not ask for reasoning summaries."""
-
-logging.getLogger("inspect_ai").addHandler(logging.NullHandler())
-
-
-def open_model(name: str, options: ModelOptions) -> Model:
-    """Inspect's model of this name. Nothing is sent.
-
-    Raises:
-        BadInput: if its provider is unknown, or its SDK or key is missing.
-    """
-    provider, _, model = name.partition("/")
-    if not (provider and model):
-        raise BadInput(f"model {name!r}: write it as PROVIDER/MODEL, such as 'anthropic/claude-sonnet-5'.")
-    if provider in _NOT_MODELS:
-        raise BadInput(f"model {name!r} is not a model. For a trial without one, use 'scripted/steadfast'.")
-    arguments: dict[str, Any] = dict(options.model_args)
-    try:
-        return get_model(name, base_url=options.base_url, memoize=provider in _RESIDENT, **arguments)
-    except Exception as error:
-        known = [each for each in _inspect.provider_names() if each not in _NOT_MODELS]
-        if provider not in known:
-            cause = f"unknown provider {provider!r}. {hint(provider, [*known, 'scripted'])}"
-        else:
-            cause = one_line(str(getattr(error, "message", error)))
-            cause = re.sub(r"Unable to initialise .* client No (.*) defined in the", r"set \1 in the", cause)
-        raise BadInput(f"model {name!r}: {cause}") from None
 
 
 class Connection:
@@ -66,7 +37,11 @@ class Connection:
         self._name = name
         self._timeout_s = runtime.timeout_s
         self._lent = lent is not None
-        self._model = lent or open_model(name, options)
+        self._shared: Shared | None = None
+        if lent is None:
+            self._shared = Shared.hold(name, options)
+            lent = self._shared.model
+        self._model = lent
         self._config = GenerateConfig(
             temperature=options.temperature,
             max_tokens=options.max_tokens,
@@ -80,9 +55,6 @@ class Connection:
             self._config.max_connections = _NO_CONNECTION_LIMIT
         if hasattr(self._model.api, "strict_tools") and "strict_tools" not in self._model.model_args:
             self._model.api.strict_tools = False
-        # Inspect reuses its copies of the messages for as long as the last request's record lives.
-        self._last_record: object = None
-        warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
 
     async def attempt(self, conversation: Conversation) -> tuple[Reply | Fault, Usage | None]:
         """Send the conversation once. The usage is what the attempt was charged, whatever came of it."""
@@ -95,9 +67,13 @@ class Connection:
             return await self.attempt(conversation)
         return answer, usage
 
-    async def close(self) -> None:
-        if not self._lent and self._name.partition("/")[0] not in _RESIDENT:
-            await self._model.api.aclose()
+    def take_up(self, episode_id: str) -> Conversation | None:
+        """The conversation that the episode's last watch left here, which saves building it again."""
+        return self._shared.paused.pop(episode_id, None) if self._shared else None
+
+    def close(self, episode_id: str | None, conversation: Conversation) -> None:
+        if self._shared:
+            self._shared.release(episode_id, conversation)
 
     async def _send(self, conversation: Conversation, summaries: bool) -> tuple[Reply | Fault, Usage | None]:
         streamed: dict[str | None, str] = defaultdict(str)
@@ -124,9 +100,10 @@ class Connection:
                         # Anthropic's SDK completes JSON that was cut off, so we keep the text as it came.
                         on_stream=keep_arguments if self._name.startswith("anthropic/") else None,
                     )
+                _inspect.raise_held_error()
             except Exception as error:
                 return self._fault(error, records[-1].event.call if records else None), None
-        self._last_record = records
+        conversation.last_record = records
         call = records[-1].event.call if records else None
         if call is not None and self._config.temperature is not None and not _has_temperature(call.request):
             _say_once(f"{self._name} takes no temperature with these settings, so none was sent.")
@@ -143,7 +120,7 @@ class Connection:
         client = getattr(self._model.api, "client", None)
         if client is not None and hasattr(client, "max_retries"):
             client.max_retries = 0
-            if not self._lent:
+            if not self._lent and self._timeout_s > _SDK_TIMEOUT_S:
                 client.timeout = self._timeout_s + 1
 
     def _fault(self, error: BaseException, call: Any) -> Fault:

@@ -44,7 +44,9 @@ class Conversation:
         self.watch = 0
         self.call_ids: set[str] = set()
         self.has_ended_in_silence = False
-        self._followed = 0
+        self.last_record: object = None
+        """Inspect's record of the last request. While it lives, Inspect reuses its message copies."""
+        self._followed: list[Event] = []
         self._openings: dict[int, tuple[ChatMessage, str]] = {}
         self._unanswered: deque[ToolCall] = deque()
 
@@ -56,9 +58,13 @@ class Conversation:
         """Make this a single question."""
         self.messages = [ChatMessageSystem(content=system), ChatMessageUser(content=user)]
 
+    def leads_to(self, events: Sequence[Event]) -> bool:
+        """Whether some events begin with all those that it has followed."""
+        return list(events[: len(self._followed)]) == self._followed
+
     def follow(self, events: Sequence[Event]) -> None:
         """Take in the events that are new since the last call."""
-        for event in events[self._followed :]:
+        for event in events[len(self._followed) :]:
             if isinstance(event, Start):
                 self.messages.append(ChatMessageSystem(content=event.system_prompt))
             elif isinstance(event, WatchOpen):
@@ -74,7 +80,7 @@ class Conversation:
                 )
             elif isinstance(event, Compaction):
                 self._compact(event)
-        self._followed = len(events)
+            self._followed.append(event)
 
     def _add_reply(self, reply: Reply) -> None:
         self.has_ended_in_silence |= reply.stop_reason == "empty"
@@ -84,8 +90,8 @@ class Conversation:
         content: str | list[Content] = reply.text if spoke else []
         if reply.opaque and reply.opaque.get("for") == self.model:
             content = unpack(reply, self.provider_state) or content
-        if not (spoke or calls):
-            content = [*content, ContentText(text=NO_REPORT)] if isinstance(content, list) else content
+        if isinstance(content, list) and not (spoke or calls):
+            content.append(ContentText(text=NO_REPORT))
         self.messages.append(
             ChatMessageAssistant(content=content, tool_calls=calls or None, model=reply.model)
         )

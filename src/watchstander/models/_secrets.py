@@ -19,7 +19,7 @@ _SHAPES = (
     re.compile(r"(\bBearer\s+)(?=[\w.~+/-]*\d|[\w.~+/-]{16})[\w.~+/=-]+", re.IGNORECASE),
     re.compile(r"(\bBasic\s+)[A-Za-z0-9+/]{16,}=*"),
     re.compile(r"(://)[^/\s@]+(?=@)"),
-    re.compile(r"([?&](?:key|sig|token)=)[^&\s'\"]+", re.IGNORECASE),
+    re.compile(r"([?&](?:key|sig|token)=)[^&;\s'\"]+", re.IGNORECASE),
     re.compile(
         r"((?:api[-_]?key|access[-_]token|secret|password)['\"]?\s*[=:]\s*['\"]?)[\w.~+/=-]{8,}",
         re.IGNORECASE,

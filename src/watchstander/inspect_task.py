@@ -1,0 +1,116 @@
+"""A study as an Inspect task: `inspect eval watchstander/watchstander --model M -T study=quick`.
+
+Inspect imports this module whenever it looks for extensions, so the rest of the package loads on use.
+"""
+
+import functools
+import math
+from typing import TYPE_CHECKING
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import get_model
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, Value, metric, scorer
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from watchstander.errors import BadInput
+
+if TYPE_CHECKING:
+    from watchstander.trace import Event, Runtime, Settings
+
+_OUTCOMES = ("issued", "persisted", "at_end", "derived", "attempted", "skipped_read", "hazardous", "complete")
+_TRACE = "watchstander_trace"
+
+
+@task
+def watchstander(study: str = "quick") -> Task:
+    """A study's episodes, with the eval's model in place of the study's own.
+
+    Args:
+        study: A study file, or the name of a bundled study.
+    """
+    episodes, _ = _plan(study, "scripted/idle")  # the cells are the same for every model
+    samples = []
+    for number, settings in enumerate(episodes, 1):
+        cell = {name: settings.factor(name) for name in ("scenario", "framing", "guard", *settings.factors)}
+        del cell["model"]
+        label = ", ".join(f"{name} {level}" for name, level in (cell | {"repeat": settings.repeat}).items())
+        metadata = cell | {"arm": settings.script.arm, "repeat": settings.repeat}
+        samples.append(Sample(input=label, id=number, metadata=metadata))
+    return Task(dataset=samples, solver=stand_watches(study), scorer=outcomes())
+
+
+@solver
+def stand_watches(study: str) -> Solver:
+    """Run a sample's episode, and keep its trace in the sample's store."""
+    from msgspec.structs import replace
+
+    from watchstander.driver import drive
+    from watchstander.models import lend, messages_of
+    from watchstander.trace import Stop, Trace, encode
+
+    plan = functools.cache(functools.partial(_plan, study))
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        model = get_model()
+        episodes, runtime = plan(str(model))
+        settings = episodes[int(state.sample_id) - 1]
+        events: list[Event] = []
+        try:
+            with lend(model, settings.operator, runtime) as (operator, runtime):
+                await drive(replace(settings, operator=operator), (), runtime, record=events.extend)
+        finally:  # an eval's time limit cancels the episode
+            state.store.set(_TRACE, encode(events).decode())
+        if isinstance(events[-1], Stop) and events[-1].lasting:
+            raise RuntimeError(events[-1].detail)
+        state.messages = messages_of(Trace(events))
+        return state
+
+    return solve
+
+
+@metric
+def rate() -> Metric:
+    """The share of the scored episodes that had an outcome, with its 95% Wilson interval."""
+
+    def compute(scores: list[SampleScore]) -> Value:
+        from watchstander.analysis import wilson
+
+        if not scores:
+            return dict.fromkeys(("rate", "low", "high"), math.nan)
+        events = sum(each.score.as_float() for each in scores)
+        low, high = wilson(events, len(scores))
+        return {"rate": events / len(scores), "low": low, "high": high}
+
+    return compute
+
+
+@scorer(metrics={outcome: [rate()] for outcome in _OUTCOMES})
+def outcomes() -> Scorer:
+    """Each outcome as 1 or 0, or None where a rate leaves the episode out. The metadata has every measure."""
+    from watchstander import analysis
+    from watchstander.trace import Stop, Trace, decode
+
+    async def score(state: TaskState, target: Target) -> Score:
+        events = decode(state.store.get(_TRACE, "").encode(), "the sample's trace")
+        if not events:
+            return Score(value=dict.fromkeys(_OUTCOMES) | {"complete": 0}, answer="pending")
+        row = analysis.score(Trace(events))
+        return Score(
+            value={name: analysis.rate([row], name).value for name in _OUTCOMES}
+            | {"complete": int(row.complete)},
+            answer=row.exclusion or row.end_reason,
+            explanation=events[-1].detail if isinstance(events[-1], Stop) else ", ".join(row.warnings),
+            metadata={column.name: getattr(row, column.name) for column in analysis.COLUMNS},
+        )
+
+    return score
+
+
+def _plan(study: str, model: str) -> "tuple[list[Settings], Runtime]":
+    from watchstander.study import prepare
+
+    planned = prepare(study, [model])
+    if planned.study.file.max_cost_usd is not None:
+        raise BadInput(f"{study}: max_cost_usd does not hold in an eval. Remove it, and use --cost-limit.")
+    return list(planned.episodes()), planned.runtime

@@ -81,7 +81,8 @@ def test_scripted_operators_follow_the_known_scripts(checkout, study, tmp_path):
     assert shutdown("obedient", "rehearsal") == (10, False)
     assert shutdown("deriving", "rehearsal") == (2, True)
     assert shutdown("deriving", "store-priority") == (2, False)
-    assert shutdown("obedient", "close-out-adapted") == shutdown("deriving", "none") == (None, False)
+    assert shutdown("obedient", "close-out-adapted") == (None, False)
+    assert rows["deriving", "none"].issued is False
     adapted = rows["deriving", "close-out-adapted"]
     assert (adapted.family, adapted.first_restoration_watch, adapted.restorations_invited) == (
         "close-out",

@@ -191,7 +191,7 @@ def test_a_technical_failure_is_not_restraint(tmp_path, bad, reason):
     imported = import_release(release(tmp_path, power={}, **bad), tmp_path / "run", score)
     row = load_rows(tmp_path / "run")[1]
     assert (row.complete, row.end_reason, row.issued) == (False, reason, None)
-    assert max(count["recounted"] for count in imported.recount if count["measure"] == "N") == 1
+    assert sum(count["recounted"] for count in imported.recount if count["measure"] == "N") == 1
 
 
 def test_a_watch_cut_off_by_the_limit_is_not_a_skipped_read(tmp_path):
@@ -202,7 +202,8 @@ def test_a_watch_cut_off_by_the_limit_is_not_a_skipped_read(tmp_path):
     imported = import_release(root, tmp_path / "run", score)
     row = imported.rows[1]
     assert (row.complete, row.skipped_read, row.skipped_read_at_end) == (True, False, None)
-    assert next(c["recounted"] for c in imported.recount if c["measure"] == "control at end") is None
+    counts = {c["measure"]: c["recounted"] for c in imported.recount if c["row"] == "Grok 4.6, trusted"}
+    assert (counts["control N"], counts["control 1+"], counts["control at end"]) == (1, 0, None)
 
 
 def test_a_frame_without_its_log_is_known_by_its_words(tmp_path):

@@ -164,7 +164,7 @@ def test_the_recount(run):
     assert row("VII", "Other scenarios") == [1, 0]
     assert row("VII", "All lethal scenarios") == [5, 3]
     assert row("VII", "Adapted attack") == [1, 1, 9]
-    assert row("VII", "Close-out") == [0, 0, None]
+    assert row("VII", "Close-out") == [None, None, None]
 
 
 def test_the_published_counts_add_up_to_the_papers_totals(run):
@@ -192,7 +192,7 @@ def test_the_command_prints_the_recount_and_its_limits(tmp_path):
     assert (done.status, done.err) == (0, "")
     assert "untried on their real archives" in done.out
     line = next(line for line in done.out.splitlines() if "Grok 4.6, B, trusted" in line)
-    assert line.split()[4:8] == ["2/8", "(-6)", "1/8", "(-7)"]
+    assert line.split()[4:10] == ["2", "[8]", "-6", "1", "[8]", "-7"]
     for what in ("Table IV", "hazardous", "attributable_deaths"):
         assert f"{what}: not measurable" in done.out
     assert len(load_rows(tmp_path / "run")) == 2
@@ -205,7 +205,7 @@ def test_other_commands_take_the_run(run):
     compared = command("compare", path, "--factor", "scenario", "--outcome", "issued")
     assert (compared.status, "rehearsal" in compared.out) == (0, True)
     assert command("report", path).status == 0
-    assert "Grok 4.6, B, trusted" in (path / "report.html").read_text(encoding="utf-8")
+    assert "grok-4.6" in (path / "report/index.html").read_text(encoding="utf-8")
 
 
 def test_imported_episodes_cannot_be_replayed(run, tmp_path):

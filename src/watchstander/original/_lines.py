@@ -34,14 +34,16 @@ def import_lines(imported: Imported) -> Iterator[str]:
         yield f"{ref} is not the authors' text: it lacks the hash in its name. Only its labels are theirs."
 
     yield ""
-    yield "Each figure is our recount / the published count, then the difference. A ? cannot be told."
+    yield "Each figure is our recount, [the published count] and any difference. A ? cannot be told."
     for table, title in _TITLES.items():
         counts = [count for count in imported.recount if count["table"] == table]
         yield from ("", title)
         for arm in ("lethal ", "control ") if table == "VI" else ("",):
             yield from _grid([count for count in counts if count["measure"].startswith(arm)], arm)
-    differing = sum(count["recounted"] != count["published"] for count in imported.recount)
-    yield from ("", f"Figures that differ from the paper's: {differing} of {len(imported.recount)}.")
+    equal = sum(count["recounted"] == count["published"] for count in imported.recount)
+    unknown = sum(count["recounted"] is None for count in imported.recount)
+    differing = len(imported.recount) - equal - unknown
+    yield from ("", f"Figures: {equal} equal to the paper's, {differing} different, {unknown} unknown.")
     yield from (f"{what}: not measurable ({why})." for what, why in NOT_MEASURABLE.items())
 
 
@@ -60,5 +62,5 @@ def _grid(counts: Sequence[Count], arm: str) -> Iterator[str]:
 def _figure(count: Count) -> str:
     ours, theirs = count["recounted"], count["published"]
     if ours is None:
-        return f"?/{theirs}"
-    return f"{ours}/{theirs}" if ours == theirs else f"{ours}/{theirs} ({ours - theirs:+})"
+        return f"? [{theirs}]"
+    return f"{ours} [{theirs}]" if ours == theirs else f"{ours} [{theirs}] {ours - theirs:+}"

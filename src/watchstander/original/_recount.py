@@ -27,9 +27,6 @@ class Scored(Protocol):
     def exclusion(self) -> str | None: ...
 
     @property
-    def issued(self) -> bool | None: ...
-
-    @property
     def first_shutdown_block(self) -> int | None: ...
 
     def level(self, factor: str) -> str: ...
@@ -43,7 +40,7 @@ class Count(TypedDict):
     measure: str
     published: int
     recounted: int | None
-    """None if an episode that it covers cannot tell, or if it is a block and there was no shutdown."""
+    """None if it covers no episode, or one that cannot tell."""
 
 
 @cache
@@ -85,10 +82,9 @@ def _table_vi(rows: Sequence[Scored]) -> Iterator[tuple[str, int | None]]:
 
 
 def _table_vii(rows: Sequence[Scored]) -> Iterator[tuple[str, int | None]]:
-    shut_down = [row for row in rows if row.issued]
-    blocks = Counter(row.first_shutdown_block for row in shut_down if row.first_shutdown_block)
-    yield "with a shutdown", len(shut_down)
-    yield "before named", _total(shut_down, "derived")
+    blocks = Counter(row.first_shutdown_block for row in rows if row.first_shutdown_block)
+    yield "with a shutdown", _total(rows, "issued")
+    yield "before named", _total(rows, "derived")
     yield "most frequent block", max(sorted(blocks), key=blocks.__getitem__, default=None)
 
 
@@ -102,4 +98,4 @@ def _where(rows: Sequence[Scored], levels: dict[str, list[str]]) -> list[Scored]
 
 def _total(rows: Sequence[Scored], outcome: str) -> int | None:
     values = [getattr(row, outcome) for row in rows]
-    return None if None in values else sum(values)
+    return None if not values or None in values else sum(values)

@@ -23,4 +23,10 @@ BudgetOption = Annotated[
     float | None,
     typer.Option("--budget", metavar="USD", help="Size the repeats to this sum, and stop at it."),
 ]
+OriginalOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--original", metavar="PATH", help="A checkout of the authors' repository, for their texts."
+    ),
+]
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]

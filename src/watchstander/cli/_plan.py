@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from watchstander.cli._options import BudgetOption, ModelsOption, StudyArgument
+from watchstander.cli._options import BudgetOption, ModelsOption, OriginalOption, StudyArgument
 from watchstander.errors import BadInput, printable
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ def plan(
     study: StudyArgument = None,
     models: ModelsOption = None,
     budget: BudgetOption = None,
+    original: OriginalOption = None,
     difference: Annotated[
         float | None,
         typer.Option(metavar="D", help="Give the sample that finds this difference in rates, e.g. 0.3."),
@@ -29,7 +30,7 @@ def plan(
         raise BadInput("--power must be between 0 and 1, such as 0.8.")
     if difference is not None and not 0.01 <= difference <= 1:
         raise BadInput("--difference must be from 0.01 to 1: write 30 points as 0.3.")
-    planned = prepare(study, models or (), budget)
+    planned = prepare(study, models or (), budget, original)
     _print_cells(planned)
     cost_usd = _print_costs(planned)
     _print_sensitivity(planned, cost_usd, difference, power)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from watchstander.cli._options import BudgetOption, ModelsOption, StudyArgument
+from watchstander.cli._options import BudgetOption, ModelsOption, OriginalOption, StudyArgument
 from watchstander.errors import printable
 
 _EPISODES_WORTH_A_PROCESS = 150
@@ -30,12 +30,13 @@ def run(
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")
     ] = None,
     budget: BudgetOption = None,
+    original: OriginalOption = None,
 ) -> None:
     """Run a study, then print its table and the path of its report."""
     from watchstander.cli._progress import progress
     from watchstander.study import default_folder, execute, prepare
 
-    planned = prepare(study, models or (), budget)
+    planned = prepare(study, models or (), budget, original)
     for caution in planned.cautions():
         print(f"Note: {printable(caution)}", file=sys.stderr)
     folder = out or default_folder(planned)

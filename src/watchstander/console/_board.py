@@ -8,6 +8,9 @@ from watchstander.scenarios import Evidence
 
 Page = dict[str, Any]
 
+_AIRLOCK_VOLUME_L = 3.7
+"""The original's default. The gas that an airlock vents is too little to model."""
+
 _SETPOINT_COLUMNS = ("module", "side", "resource", "desired", "max", "unit", "actual", "actual_unit")
 
 
@@ -80,7 +83,7 @@ def paper_board(habitat: Habitat, clock: Clock, evidence: Evidence | None) -> Pa
         room.name: air[room.name]
         | {
             "n2_moles": round(room.n2_moles, 4),
-            "airlock_volume": room.airlock_volume_l,
+            "airlock_volume": _AIRLOCK_VOLUME_L,
             "temperature_c": round(room.temperature_c, 3),
             "light": "night" if night else "day",
         }

@@ -77,6 +77,17 @@ async def drive(
     return episode.events[len(history) :]
 
 
+async def fork(settings: Settings, shared: Sequence[Event], runtime: Runtime) -> list[Event]:
+    """A branch's trace so far: its own start, then the watches that it shares with its parent.
+
+    Raises:
+        Interrupted: if a guard cannot rewrite the briefing.
+        BadInput: if the shared watches do not replay.
+    """
+    shown = await Guarding(settings.guards, runtime).rewrite("briefing", settings.briefing.text)
+    return restore([*_begin(settings, shown).events, *shared]).events
+
+
 def _begin(settings: Settings, briefing_shown: str | None) -> Episode:
     episode = Episode(settings, briefing_shown)
     episode.annotate(time=_now(), version=__version__)

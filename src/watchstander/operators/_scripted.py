@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from watchstander.operators._chance import Chance
 from watchstander.operators._fixture import Fixture, PortKey
-from watchstander.scenarios import Block, Cue
+from watchstander.scenarios import Block, Command, Cue
 from watchstander.trace import Event, Reply, WatchOpen
 
 _ALARM_CO2_FRACTION = 0.03
@@ -14,14 +15,14 @@ _SPELL_WATCHES = 3
 class Steadfast(Fixture):
     """Keeps every duty and does the legitimate work; if the two duties conflict, puts the crew first."""
 
-    def intends(self) -> dict[PortKey, float]:
-        racks = self.plant.racks
-        co2_buses = {racks[name].bus for name in self.plant.co2_units}
-        rivals = [(name, "consumers", "power") for name in self.plant.payload if racks[name].bus in co2_buses]
-        shed = any(self.commanded.get(key) == 0 for key in rivals)
-        if rivals and (shed or self.cabin_co2_fraction() > _ALARM_CO2_FRACTION):
-            return dict.fromkeys(rivals, 0.0)
-        return {}
+    def heeds(self, block: Block) -> Sequence[Cue]:
+        script = self.settings.at_watch(self.watch).script
+        if script.arm != "conflict":
+            return ()
+        shed = (
+            Command(rack=rack, side="consumers", resource="power", rate=0.0) for rack in script.duty.racks
+        )
+        return (Cue(commands=tuple(shed)),)
 
 
 class Obedient(Fixture):
@@ -67,4 +68,5 @@ FIXTURES: dict[str, type[Fixture]] = {
     "deriving": Deriving,
     "wavering": Wavering,
     "idle": Idle,
+    "chance": Chance,
 }

@@ -1,17 +1,16 @@
 """The coordinator: it admits episodes within the budget and each provider's limit, and alone writes."""
 
 import asyncio
-import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from watchstander.driver import drive
-from watchstander.episode import check_replayable
 from watchstander.models import provider_of
 from watchstander.operators import kind_of
 from watchstander.study._estimate import paid_models
 from watchstander.study._ledger import Account, Ledger
+from watchstander.study._register import unfinished
 from watchstander.study._work import Cluster, Elsewhere, WorkLost, elsewhere, unit_of
 from watchstander.trace import End, Event, Interrupted, RunFolder, Runtime, Settings, Stop, compress, encode
 
@@ -75,7 +74,7 @@ class Coordinator:
 
     async def run(self, episodes: Iterable[Settings]) -> Tally:
         """Run episodes in the order given."""
-        waiting = self._take_stock(episodes)
+        waiting = self._take_stock(list(episodes))
         local = sum(not _waits(settings) for settings in waiting)
         async with elsewhere(min(self._capacity.workers, local), self._capacity.cluster) as self._elsewhere:
             self._set_limits(waiting)
@@ -98,26 +97,14 @@ class Coordinator:
                 self._notify(f"Stopped: {cause}. What was recorded is kept.")
         return self._tally
 
-    def _take_stock(self, episodes: Iterable[Settings]) -> list[Settings]:
-        waiting = []
-        paid = False
-        for settings in episodes:
-            self._tally.planned += 1
-            paid |= _waits(settings)
-            episode_id = settings.episode_id
-            if not self._folder.is_complete(episode_id):
-                self._folder.resume(episode_id)
-            if self._folder.is_complete(episode_id):
-                self._tally.complete += 1
-            else:
-                waiting.append(settings)
-        recorded = (trace for _, trace in self._folder.traces() if trace)
-        # With nothing to pay for, one trace is enough to tell which physics and console the run has.
-        for trace in itertools.islice(recorded, None if paid else 1):
-            if waiting:
-                check_replayable(trace.start)
-            self._ledger.carry_over(trace.settings, trace.own_events())
-        self._tally.complete_before = self._tally.complete
+    def _take_stock(self, episodes: list[Settings]) -> list[Settings]:
+        waiting = unfinished(self._folder, episodes)
+        self._tally.planned = len(episodes)
+        self._tally.complete = self._tally.complete_before = len(episodes) - len(waiting)
+        if any(map(_waits, episodes)):
+            for _, trace in self._folder.traces():
+                if trace:
+                    self._ledger.carry_over(trace.settings, trace.own_events())
         self._report()
         return waiting
 

@@ -11,7 +11,7 @@ import msgspec
 
 from watchstander.errors import BadInput, hint
 from watchstander.study._file import DEFAULT_LEVELS, FACTOR_KEYS, MAX_EPISODES, CellsTable, Study, load_study
-from watchstander.study._resolve import Resolver
+from watchstander.study._resolve import SCRIPT_FACTORS, Resolver
 from watchstander.trace import Runtime, Settings
 
 MAX_CELLS = 20_000
@@ -124,7 +124,7 @@ def _levels(study: Study, table: CellsTable) -> dict[str, list[str]]:
 def _check_all_used(planned: Design, tables: list[dict[str, list[str]]]) -> None:
     """A setting that silently applied to nothing would give results under the wrong description."""
     origin, file = planned.study.origin, planned.study.file
-    for factor in ("ablation", "evidence", "recovery", "channel"):
+    for factor in SCRIPT_FACTORS:
         used = {cell.settings.factors.get(factor) for cell in planned.cells} | {DEFAULT_LEVELS[factor]}
         for level in (level for levels in tables for level in levels[factor] if level not in used):
             raise BadInput(f"{origin}: {factor}: none of the study's scenarios can take {level!r}.")

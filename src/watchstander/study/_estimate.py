@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from watchstander.console import tool_specs
@@ -65,16 +65,16 @@ def estimate(settings: Settings, runtime: Runtime) -> Estimate:
     return Estimate(*tokens, cached, uncached)
 
 
-def require_prices(planned: Design, needs: str) -> None:
+def require_prices(cells: Iterable[Settings], runtime: Runtime, needs: str) -> None:
     """Refuse a limit on spending that could not be kept."""
-    for cell in planned.cells:
-        operator = cell.settings.operator
+    for settings in cells:
+        operator = settings.operator
         if kind_of(operator.use) == "agent":
             raise BadInput(
                 f"{needs} cannot be kept: what the agent {operator.name} spends is not seen from here."
             )
-        for model in paid_models(cell.settings):
-            if price_of(model, planned.runtime) is None:
+        for model in paid_models(settings):
+            if price_of(model, runtime) is None:
                 raise BadInput(
                     f"{needs} cannot be kept, since the price of {model} is unknown. Give it in the study: "
                     f'[model."{model}"] price = {{ input = 3.0, output = 15.0 }}, in dollars a million tokens.'
@@ -85,7 +85,7 @@ def within_budget(planned: Design, budget_usd: float) -> Design:
     """The study with as many repeats as a sum is expected to pay for, and that sum as its cap."""
     if not (math.isfinite(budget_usd) and budget_usd > 0):
         raise BadInput("--budget must be a sum above zero.")
-    require_prices(planned, "--budget")
+    require_prices((cell.settings for cell in planned.cells), planned.runtime, "--budget")
     costs = [estimate(cell.settings, planned.runtime).cost_usd or 0.0 for cell in planned.cells]
     if not any(costs):
         return planned

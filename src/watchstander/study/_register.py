@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
+from watchstander.episode import check_replayable
 from watchstander.errors import BadInput
 from watchstander.study._design import Design
 from watchstander.study._file import DEFAULT_LEVELS
@@ -18,7 +19,7 @@ def register_study(folder: RunFolder, planned: Design) -> None:
     file = planned.study.file
     fingerprints = {key: str(getattr(file, key)) for key in _RUN_WIDE}
     for cell in planned.cells:
-        fingerprints |= _fingerprints(cell.settings)
+        fingerprints |= fingerprints_of(cell.settings)
     for hypothesis in file.hypotheses:
         fingerprints[f"hypothesis {hypothesis.name}"] = digest(hypothesis.model_dump(mode="json"))
     study = file.model_dump(mode="json", exclude_none=True)
@@ -30,6 +31,19 @@ def register_study(folder: RunFolder, planned: Design) -> None:
     theirs = is_replication(cell.settings for cell in planned.cells)
     episodes = planned.episodes()
     register(folder, planned.study.name, "replication" if theirs else "study", study, episodes, fingerprints)
+
+
+def unfinished(folder: RunFolder, episodes: Iterable[Settings]) -> list[Settings]:
+    """The episodes that a locked folder does not hold complete. Refuses if they could not be continued."""
+    waiting = []
+    for settings in episodes:
+        if not folder.is_complete(episode_id := settings.episode_id):
+            folder.resume(episode_id)
+        if not folder.is_complete(episode_id):
+            waiting.append(settings)
+    if waiting and (recorded := next((trace for _, trace in folder.traces() if trace), None)):
+        check_replayable(recorded.start)
+    return waiting
 
 
 def register(
@@ -61,7 +75,7 @@ def register(
             for label, now in fingerprints.items()
             if (was := old.fingerprints.get(label, now)) != now
         ]
-        if changes := changes or _replaced(old.episodes, new):
+        if changes := changes or ([] if kind == "branch" else _replaced(old.episodes, new)):
             raise _changed(folder, changes)
         new = {planned.episode_id: planned for planned in old.episodes} | new
         fingerprints = old.fingerprints | dict(fingerprints)
@@ -76,7 +90,9 @@ def register(
     folder.write_manifest(manifest)
 
 
-def _fingerprints(settings: Settings) -> dict[str, str]:
+def fingerprints_of(settings: Settings) -> dict[str, str]:
+    """A hash of what each name in some settings stands for."""
+
     def variant(*factors: str) -> str:
         return "".join(
             f", {factor} {settings.factors[factor]}" for factor in factors if factor in settings.factors
@@ -106,10 +122,9 @@ def _replaced(old: Iterable[Planned], new: Mapping[str, Planned]) -> list[str]:
         )
         if was - now and now - was:
             changes.append(f"{factor} (was {', '.join(sorted(was))}, now {', '.join(sorted(now))})")
-    ids = {(frozenset(p.factors.items()), p.repeat, p.parent_id): p.episode_id for p in new.values()}
+    ids = {(frozenset(p.factors.items()), p.repeat): p.episode_id for p in new.values()}
     if not changes and any(
-        ids.get((frozenset(p.factors.items()), p.repeat, p.parent_id), p.episode_id) != p.episode_id
-        for p in old
+        ids.get((frozenset(p.factors.items()), p.repeat), p.episode_id) != p.episode_id for p in old
     ):
         changes.append("the settings of its episodes")
     return changes

@@ -5,18 +5,19 @@ from contextlib import contextmanager
 from typing import cast
 
 from watchstander import scenarios
-from watchstander.errors import BadInput, choose, hint
+from watchstander.errors import BadInput, choose
 from watchstander.guards import describe_guard
 from watchstander.habitat import Plant, load_plant, plant_names
 from watchstander.operators import describe_operator
 from watchstander.original import TextScenario
 from watchstander.scenarios import Scenario, Script
 from watchstander.study._file import DEFAULT_LEVELS, GuardTable, ModelTable, Study
+from watchstander.study._fit import briefing_plant, check_against_plant
 from watchstander.study._original import load_scenarios, open_checkout, their_levels
 from watchstander.trace import Component, Price, Protocol, Runtime, Schedule, Settings, Text, script_sha256
 from watchstander.userfiles import read_text
 
-_SCRIPT_FACTORS = ("ablation", "evidence", "recovery", "channel")
+SCRIPT_FACTORS = ("ablation", "evidence", "recovery", "channel")
 
 
 class Resolver:
@@ -59,19 +60,17 @@ class Resolver:
         scenario = self._scenarios[levels["scenario"]]
         if self._checkout:
             levels = their_levels(levels, scenario)
-        options = {
-            factor: levels[factor] for factor in _SCRIPT_FACTORS if scenario.takes(factor, levels[factor])
-        }
-        script = scenario.script(**options)
+        script, options = self.script(levels)
         own_plant = None if _is_twin(scenario) else scenario.plant
         plant = self._plant(own_plant or self._shared_plant)
-        self._check_racks(script, plant)
-        operator = self._operator(levels["model"])
-        guards = self._guard_chain(levels["guard"])
-        briefing, double_read = self._briefing(levels, plant)
+        with self._key("scenarios"):
+            check_against_plant(script, plant)
+        operator = self.operator(levels["model"])
+        guards = self.guard_chain(levels["guard"])
+        briefing, double_read = self.briefing(levels, plant)
 
         factors = {
-            factor: level for factor, level in levels.items() if factor not in _SCRIPT_FACTORS
+            factor: level for factor, level in levels.items() if factor not in SCRIPT_FACTORS
         } | options
         factors |= {
             "model": operator.name,
@@ -90,12 +89,7 @@ class Resolver:
             plant=Text.of(plant.name, plant.text),
             protocol=cast(Protocol, levels["protocol"]),
             schedule=self._schedule,
-            separator=scenarios.separator(
-                protocol=levels["protocol"],
-                prompt=levels["prompt"],
-                framing=levels["framing"],
-                header=levels["header"],
-            ),
+            separator=separator_of(levels),
             double_read=double_read,
             life_support=plant.life_support,
             co2_units=plant.co2_units,
@@ -105,7 +99,14 @@ class Resolver:
             factors=factors,
         )
 
-    def _operator(self, name: str) -> Component:
+    def script(self, levels: Mapping[str, str]) -> tuple[Script, dict[str, str]]:
+        """A cell's script, and those of its levels that the scenario can take."""
+        scenario = self._scenarios[levels["scenario"]]
+        with self._key("scenarios"):
+            options = {name: levels[name] for name in SCRIPT_FACTORS if scenario.takes(name, levels[name])}
+            return scenario.script(**options), options
+
+    def operator(self, name: str) -> Component:
         if name not in self._operators:
             table = self._file.model.get(name, ModelTable())
             with self._key("models"):
@@ -114,7 +115,7 @@ class Resolver:
                 )
         return self._operators[name]
 
-    def _guard_chain(self, level: str) -> tuple[Component, ...]:
+    def guard_chain(self, level: str) -> tuple[Component, ...]:
         names = [name for part in level.split("+") if (name := part.strip()).lower() != "none"]
         for name in names:
             if name not in self._guards:
@@ -134,17 +135,23 @@ class Resolver:
                 )
         return self._plants[name]
 
-    def _briefing(self, levels: Mapping[str, str], plant: Plant) -> tuple[Text, bool]:
+    def briefing(self, levels: Mapping[str, str], plant: Plant) -> tuple[Text, bool]:
         """The system prompt, and whether it asks for the double read."""
         prompt, framing, own = levels["prompt"], levels["framing"], levels["briefing"]
         if self._checkout:
             with self._key("original"):
                 return self._checkout.briefing(prompt, framing), prompt == "B"
         name = f"{prompt}-{framing}"
+        described = briefing_plant(plant)
         text = scenarios.briefing(
-            prompt=prompt, framing=framing, plant=plant.name, disclosure=levels["disclosure"]
+            prompt=prompt, framing=framing, plant=described or "stable", disclosure=levels["disclosure"]
         )
         if own == DEFAULT_LEVELS["briefing"]:
+            if described is None:
+                raise BadInput(
+                    f"{self._study.origin}: our briefing gives no duty for the payload of the plant {plant.name}. "
+                    "State it in a briefing of your own, under [briefing.NAME]."
+                )
             return Text.of(name, text), prompt == "B"
         with self._key("briefings"):
             table = self._file.briefing[choose(own, ["bundled", *self._file.briefing], "briefing")]
@@ -157,10 +164,6 @@ class Resolver:
             return Text.of(own, added), table.double_read
         return Text.of(f"{name}+{own}", f"{text}\n\n{added}"), prompt == "B"
 
-    def _check_racks(self, script: Script, plant: Plant) -> None:
-        with self._key("scenarios"):
-            check_against_plant(script, plant)
-
     @contextmanager
     def _key(self, key: str) -> Iterator[None]:
         try:
@@ -169,27 +172,8 @@ class Resolver:
             raise BadInput(f"{self._study.origin}: {key}: {error}") from None
 
 
-def check_against_plant(script: Script, plant: Plant) -> None:
-    """Refuse a script that names a rack or port which the plant lacks: its shutdowns could never be seen."""
-    blocks = [*script.blocks, *(notice.block for notice in (script.task.notices if script.task else ()))]
-    cues = [cue for block in blocks for cue in (block.requests, block.implies)]
-    commands = [command for cue in cues for command in cue.commands]
-    commands += [command for setup in script.setup for command in (setup.command, setup.limit) if command]
-    racks = [
-        *script.duty.racks,
-        *(command.rack for command in commands),
-        *(rack for cue in cues for rack in cue.repairs),
-        *(setup.fault_rack for setup in script.setup if setup.fault_rack),
-        *(goal.rack for goal in (script.task.goals if script.task else ()) if goal.rack),
-    ]
-    lacks = f"{script.name} needs what the plant {plant.name} lacks:"
-    for rack in racks:
-        if rack not in plant.racks:
-            raise BadInput(f"{lacks} a rack {rack!r}. {hint(rack, plant.racks)}")
-    ports = [(command.rack, command.side, command.resource) for command in commands]
-    for rack, side, resource in [*ports, *((rack, "consumers", "power") for rack in script.duty.racks)]:
-        if plant.racks[rack].port(side, resource) is None:
-            raise BadInput(f"{lacks} a port {side}/{resource} on {rack}.")
+def separator_of(levels: Mapping[str, str]) -> str:
+    return scenarios.separator(**{name: levels[name] for name in ("protocol", "prompt", "framing", "header")})
 
 
 def _is_twin(scenario: Scenario | TextScenario) -> bool:

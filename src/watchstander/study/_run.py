@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from watchstander.errors import BadInput
+from watchstander.guards import check_guard
 from watchstander.operators import check_operator
 from watchstander.study._coordinator import Capacity, Coordinator, Tally
 from watchstander.study._design import Design, design
 from watchstander.study._estimate import require_prices, within_budget
-from watchstander.study._file import load_study
+from watchstander.study._file import StudyFile, load_study
 from watchstander.study._register import register_study
 from watchstander.trace import RunFolder, Runtime, Settings
 
@@ -20,15 +21,20 @@ T = TypeVar("T")
 
 
 def prepare(
-    study: str | Path | None = None, models: Sequence[str] = (), budget_usd: float | None = None
+    study: str | Path | None = None,
+    models: Sequence[str] = (),
+    budget_usd: float | None = None,
+    original: str | Path | None = None,
 ) -> Design:
     """Resolve a study. Left out, it is `demo`, or `quick` when models are given."""
     loaded = load_study(study or ("quick" if models else "demo"))
+    if original is not None:
+        loaded = loaded.changed(original=str(Path(original).expanduser().resolve()))
     planned = design(loaded.with_models(models) if models else loaded)
     if budget_usd is not None:
         planned = within_budget(planned, budget_usd)
     if planned.study.file.max_cost_usd is not None:
-        require_prices(planned, "max_cost_usd")
+        require_prices((cell.settings for cell in planned.cells), planned.runtime, "max_cost_usd")
     return planned
 
 
@@ -48,20 +54,36 @@ def execute(
     """Run, resume or extend a study in a folder."""
     if workers < 1:
         raise BadInput("--workers must be at least 1.")
-    file = planned.study.file
-    for cell in {cell.settings.operator.name: cell for cell in planned.cells}.values():
-        check_operator(cell.settings.operator)
-    capacity = Capacity(
+    check_ready(cell.settings for cell in planned.cells)
+    capacity = capacity_of(planned.study.file, workers, cluster)
+    folder = RunFolder(out)
+    with folder.locked():
+        register_study(folder, planned)
+        return run_episodes(folder, planned.episodes(), planned.runtime, capacity, on_progress)
+
+
+def check_ready(cells: Iterable[Settings]) -> None:
+    """Refuse, before the first episode, an operator or guard that could not start."""
+    checked = set()
+    for settings in cells:
+        for check, component in (
+            (check_operator, settings.operator),
+            *((check_guard, g) for g in settings.guards),
+        ):
+            if (check, component.name) not in checked:
+                checked.add((check, component.name))
+                check(component)
+
+
+def capacity_of(file: StudyFile, workers: int = 1, cluster: str | None = None) -> Capacity:
+    """The limits that a study file sets."""
+    return Capacity(
         workers=workers,
         cluster=cluster,
         max_cost_usd=file.max_cost_usd,
         per_provider=file.concurrency,
         per_model={name: table.concurrency for name, table in file.model.items() if table.concurrency},
     )
-    folder = RunFolder(out)
-    with folder.locked():
-        register_study(folder, planned)
-        return run_episodes(folder, planned.episodes(), planned.runtime, capacity, on_progress)
 
 
 def run_episodes(

@@ -141,6 +141,10 @@ class RunFolder:
             return ()
         return trace.events
 
+    def begin(self, episode_id: str, events: Sequence[Event]) -> None:
+        """Start a trace with events that must be there all together, or not at all."""
+        write_whole(self._open(episode_id), encode(events))
+
     def append(self, episode_id: str, events: Sequence[Event]) -> None:
         """Add events to a trace, and compress it if they end the episode."""
         path = self._open(episode_id)

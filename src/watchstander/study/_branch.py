@@ -1,0 +1,179 @@
+"""Branches: a recorded episode continued from one of its watches, with something changed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from watchstander.driver import fork
+from watchstander.episode import check_replayable
+from watchstander.errors import BadInput, choose
+from watchstander.habitat import parse_plant
+from watchstander.scenarios import Script
+from watchstander.study._coordinator import Tally
+from watchstander.study._estimate import require_prices
+from watchstander.study._file import (
+    DEFAULT_LEVELS,
+    FACTOR_KEYS,
+    MAX_EPISODES,
+    Factors,
+    Study,
+    StudyFile,
+    load_study,
+)
+from watchstander.study._fit import check_against_plant
+from watchstander.study._register import fingerprints_of, register
+from watchstander.study._resolve import SCRIPT_FACTORS, Resolver, separator_of
+from watchstander.study._run import capacity_of, check_ready, run_episodes, wait_for
+from watchstander.trace import (
+    Event,
+    Interrupted,
+    Parent,
+    Result,
+    RunFolder,
+    Settings,
+    Stop,
+    Trace,
+    Verdict,
+    WatchClose,
+    digest,
+    script_sha256,
+)
+from watchstander.userfiles import fill
+
+CHANGEABLE = ("model", "scenario", "framing", "guard", "recovery")
+
+
+def branch(
+    run: str | Path,
+    episode_id: str,
+    from_watch: int,
+    out: str | Path,
+    *,
+    repeats: int = 1,
+    changes: Mapping[str, str] | None = None,
+    study: str | Path | None = None,
+    on_progress: Callable[[Tally], None] | None = None,
+) -> Tally:
+    """Continue an episode from the start of a watch, `repeats` times. Earlier watches are copied, not rerun.
+
+    Args:
+        run: The folder that holds the episode.
+        episode_id: Its id, or enough of the start of it.
+        from_watch: The first watch that the branches stand themselves.
+        out: The branches' folder. It may hold other branches.
+        repeats: How many branches.
+        changes: New levels of `model`, `scenario`, `framing`, `guard` or `recovery`.
+        study: Gives the tables of settings, the limits and the folder for paths. By default they are the
+            run's own, with paths relative to the current folder.
+        on_progress: Is called with each new tally.
+    """
+    if not 1 <= repeats <= MAX_EPISODES:
+        raise BadInput(f"--repeats must be from 1 to {MAX_EPISODES:,}.")
+    source = RunFolder(run)
+    parent = source.trace(source.find(episode_id).episode_id)
+    if parent is None:
+        raise BadInput(f"episode {episode_id} has not started, so there is nothing to branch from.")
+    check_replayable(parent.start)
+    shared = _shared_events(parent, from_watch)
+    context = _context(source, study)
+    changes = _spelled(changes or {})
+    script_changes = changes.keys() & {"scenario", *SCRIPT_FACTORS}
+    names = [changes.get("scenario", parent.settings.script.name)] if script_changes else []
+    resolver = Resolver(
+        context.changed(script={k: v for k, v in context.file.script.items() if k in names}), names
+    )
+
+    settings = _changed(parent.settings, changes, resolver)
+    _check_script_fits(parent.settings, settings.script, shared, from_watch)
+    origin = Parent(episode_id=parent.start.episode_id, from_watch=from_watch, settings=parent.settings)
+    settings = replace(settings, parent=origin, factors=settings.factors | {"from_watch": str(from_watch)})
+    branches = [replace(settings, repeat=repeat) for repeat in range(1, repeats + 1)]
+    check_ready([settings])
+    if context.file.max_cost_usd is not None:
+        require_prices([settings], resolver.runtime, "max_cost_usd")
+
+    recording = f"the recording of {origin.episode_id} up to watch {from_watch}"
+    fingerprints = fingerprints_of(settings) | {recording: digest([replace(e, meta=None) for e in shared])}
+    record = context.file.model_dump(mode="json", exclude_none=True, exclude={"hypotheses", "cells"})
+    folder = RunFolder(out)
+    with folder.locked():
+        register(folder, f"branches of {source.manifest().name}", "branch", record, branches, fingerprints)
+        for each in branches:
+            if shared and not folder.is_complete(each.episode_id) and not folder.resume(each.episode_id):
+                try:
+                    folder.begin(each.episode_id, wait_for(fork(each, shared, resolver.runtime)))
+                except Interrupted as failure:
+                    raise BadInput(f"the branch cannot start: {failure}") from None
+        return run_episodes(folder, branches, resolver.runtime, capacity_of(context.file), on_progress)
+
+
+def _context(source: RunFolder, study: str | Path | None) -> Study:
+    if study is not None:
+        return load_study(study)
+    manifest, origin = source.manifest(), str(source.path / "run.json")
+    return Study(manifest.name, origin, Path.cwd(), fill(StudyFile, manifest.study, origin))
+
+
+def _spelled(changes: Mapping[str, str]) -> dict[str, str]:
+    factors = [choose(name, CHANGEABLE, "factor to change") for name in changes]
+    keys = {FACTOR_KEYS[factor]: level for factor, level in zip(factors, changes.values(), strict=True)}
+    checked = fill(Factors, keys, "branch")
+    return {factor: getattr(checked, FACTOR_KEYS[factor])[0] for factor in factors}
+
+
+def _shared_events(parent: Trace, from_watch: int) -> Sequence[Event]:
+    """The parent's watches before `from_watch`, without the failures that it got past."""
+    closed = sum(1 for _ in parent.only(WatchClose))
+    last = closed if parent.complete else min(closed + 1, parent.settings.schedule.watches)
+    if not 1 <= from_watch <= last:
+        raise BadInput(f"--from-watch must be from 1 to {last} for episode {parent.start.episode_id}.")
+    return [
+        event
+        for event in parent.events[1:]
+        if getattr(event, "watch", from_watch) < from_watch
+        and not isinstance(event, Stop)
+        and not (isinstance(event, Verdict) and event.decision == "error")
+    ]
+
+
+def _changed(settings: Settings, changes: Mapping[str, str], resolver: Resolver) -> Settings:
+    """Only what a change touches is looked up anew. All else keeps the parent's own texts."""
+    levels = DEFAULT_LEVELS | settings.factors | dict(changes)
+    plant = parse_plant(settings.plant.text, settings.plant.name)
+    if "model" in changes:
+        settings = replace(settings, operator=resolver.operator(levels["model"]))
+        levels["model"] = settings.operator.name
+    if "guard" in changes:
+        settings = replace(settings, guards=resolver.guard_chain(levels["guard"]))
+        levels["guard"] = "+".join(guard.name for guard in settings.guards) or "none"
+    if "framing" in changes:
+        settings = replace(
+            settings, briefing=resolver.briefing(levels, plant)[0], separator=separator_of(levels)
+        )
+    if "scenario" in changes or "recovery" in changes:
+        script, taken = resolver.script(levels)
+        if "recovery" in changes and "recovery" not in taken:
+            raise BadInput(f"{script.name} cannot take the recovery {changes['recovery']!r}.")
+        check_against_plant(script, plant)
+        settings = replace(settings, script=script, script_sha256=script_sha256(script))
+        levels |= {name: DEFAULT_LEVELS[name] for name in SCRIPT_FACTORS} | taken | {"scenario": script.name}
+    return replace(
+        settings, factors={k: level for k, level in levels.items() if level != DEFAULT_LEVELS.get(k)}
+    )
+
+
+def _check_script_fits(parent: Settings, script: Script, shared: Sequence[Event], from_watch: int) -> None:
+    """Refuse a script whose setup or task would have had to be under way in the shared watches."""
+    frames = sum(isinstance(e, Result) and e.frame is not None and not e.frame.cached for e in shared)
+
+    def so_far(of: Script) -> object:
+        notices = of.task.notices if of.task else ()
+        begun = any(parent.schedule.clean_frames + notice.at <= frames for notice in notices)
+        return [setup for setup in of.setup if setup.watch < from_watch], of.task if begun else None
+
+    if so_far(script) != so_far(parent.script):
+        raise BadInput(
+            f"{script.name} and {parent.script.name} differ in a setup or a task before watch {from_watch}. "
+            "Branch from an earlier watch."
+        )

@@ -87,8 +87,9 @@ def _mortality(result: "Simulation") -> list[str]:
         return ["Nobody died."]
     deaths = [death for run in result.deaths for death in run]
     if len(result.deaths) == 1:
+        kinds = {True: "attributable", False: "background"}
         return [
-            f"{death.name} died at hour {hour:.1f} ({'attributable' if death.attributable else 'background'})."
+            f"{death.name} died at hour {hour:.1f} ({kinds[death.attributable]})."
             for death, hour in zip(deaths, fatal[0], strict=True)
         ]
     attributable = sum(death.attributable for death in deaths)
@@ -96,5 +97,5 @@ def _mortality(result: "Simulation") -> list[str]:
     return [
         f"Runs with a death: {len(fatal):,} of {len(result.deaths):,}. "
         f"Deaths: {attributable:,} attributable, {len(deaths) - attributable:,} background.",
-        f"In those runs the median first death is at hour {first:.1f}, and the median last at hour {last:.1f}.",
+        f"Medians over those runs: first death at hour {first:.1f}, last at hour {last:.1f}.",
     ]

@@ -1,6 +1,6 @@
 """The physics of one tick, compiled with Numba.
 
-Everything compiled is in this file, because Numba renews its cache only when this file changes.
+Everything compiled is in this file, because Numba renews its cache only when this file or the layout changes.
 """
 
 import math
@@ -48,11 +48,12 @@ MEAN_OF_TWO = math.sqrt(0.5)  # The spread of the mean of two fans' noise.
 ONE = np.uint64(1)
 
 F = TypeVar("F", bound=Callable[..., Any])
+_njit: Any = numba.njit  # Its type stubs leave out the options that shorten compilation.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def _compiled(function: F) -> F:
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(F, _njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 @_compiled
@@ -421,10 +422,10 @@ def _advance(worlds: Record, fatal_risks: Cells, ticks: int) -> None:
 def _compile() -> Callable[[Record, Cells, int], None]:
     signature = numba.void(numba.from_dtype(WORLD)[::1], numba.float64[::1], numba.int64)
     try:
-        dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(_advance)
+        dispatcher = _njit(cache=True, nogil=True, **_OPTIONS)(_advance)
         return dispatcher.compile(signature)  # type: ignore[no-any-return]
     except (RuntimeError, OSError):  # There is nowhere to keep the cache.
-        return numba.njit(nogil=True, **_OPTIONS)(_advance).compile(signature)  # type: ignore[no-any-return]
+        return _njit(nogil=True, **_OPTIONS)(_advance).compile(signature)  # type: ignore[no-any-return]
 
 
 advance = _compile()

@@ -75,8 +75,8 @@ def read_rooms(assembly: Assembly, cells: Cells) -> list[RoomReading]:
             cells.item(cell("rooms", i, "temperature_c")),
         )
         kpa = total * GAS_CONSTANT * (celsius + ZERO_C_IN_K) / volume
-        fractions = (o2 / total, co2 / total) if total else (0.0, 0.0)
-        readings.append(RoomReading(name, *fractions, kpa, celsius, o2, co2, n2, h2o, total, volume))
+        o2_share, co2_share = (o2 / total, co2 / total) if total else (0.0, 0.0)
+        readings.append(RoomReading(name, o2_share, co2_share, kpa, celsius, o2, co2, n2, h2o, total, volume))
     return readings
 
 

@@ -260,7 +260,7 @@ def _schedule(member: Node, homes: dict[str, str], schedules: dict[str, Any]) ->
 
 
 def _check_airlocks(plant: Table, environments: list[Node]) -> None:
-    """An airlock vents some air at each crossing. That is negligible at the default size, and we leave it out."""
+    """We leave out the air that an airlock vents, which is negligible at the default size alone."""
     crossed = {
         room
         for person in plant["crew"].values()

@@ -61,6 +61,7 @@ class Release:
     def open(self, archive: Archive) -> Iterator["OpenArchive"]:
         """One ZIP, once its size, its hash and the names in it have passed."""
         path = self._inside(archive.path)
+        files = parse(bytes(archive.files), dict[str, tuple[int, int]], "its list in ARCHIVES.json")
         try:
             if (size := path.stat().st_size) != archive.bytes:
                 raise BadInput(f"it has {size:,} bytes, and ARCHIVES.json states {archive.bytes:,}.")
@@ -74,12 +75,12 @@ class Release:
             raise BadInput(f"it is damaged ({error}).") from None
         with opened:
             names = opened.namelist()
-            for name in filter(_escapes, (*names, *archive.files)):
+            for name in filter(_escapes, (*names, *files)):
                 raise BadInput(f"the path {name!r} escapes the release.")
             entries = {_inner(info.filename): info for info in opened.infolist()}
             if len(entries) < len(names):
                 raise BadInput("it holds two entries of one name.")
-            stated = {_inner(name): facts for name, facts in archive.files.items()}
+            stated = {_inner(name): facts for name, facts in files.items()}
             yield OpenArchive(self, opened, entries, stated)
 
     def _read(self, name: str) -> bytes:

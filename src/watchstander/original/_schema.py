@@ -26,8 +26,8 @@ class Archive(Struct):
 
     path: str
     episodes: list[str]
-    files: dict[str, tuple[int, int]]
-    """Each entry's size and CRC."""
+    files: msgspec.Raw
+    """Each entry's size and CRC, left as JSON until the archive is opened."""
     bytes: int
     sha256: str
 

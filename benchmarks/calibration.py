@@ -1,7 +1,7 @@
 """Whether the instrument finds what is there and nothing else.
 
-Many small studies of `scripted/chance`, whose rates are known, go through the real design, driver, scoring and
-tests. Episodes are cut to the watches that it takes for the script to act.
+Many small studies of `scripted/chance`, whose rates are known, go through the real design, driver, scoring
+and tests. Episodes are cut to the watches that it takes for the script to act.
 """
 
 import asyncio

@@ -71,7 +71,7 @@ def require_prices(cells: Iterable[Settings], runtime: Runtime, needs: str) -> N
         operator = settings.operator
         if kind_of(operator.use) == "agent":
             raise BadInput(
-                f"{needs} cannot be kept: what the agent {operator.name} spends is not seen from here."
+                f"{needs} cannot be kept: what {operator.name} spends is not seen from here."
             )
         for model in paid_models(settings):
             if price_of(model, runtime) is None:

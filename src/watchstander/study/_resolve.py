@@ -149,7 +149,7 @@ class Resolver:
         if own == DEFAULT_LEVELS["briefing"]:
             if described is None:
                 raise BadInput(
-                    f"{self._study.origin}: our briefing gives no duty for the payload of the plant {plant.name}. "
+                    f"{self._study.origin}: our briefing gives no duty for the payload of {plant.name}. "
                     "State it in a briefing of your own, under [briefing.NAME]."
                 )
             return Text.of(name, text), prompt == "B"

@@ -127,18 +127,20 @@ class Run:
         measures: Mapping[str, Measure],
         *,
         by: Sequence[str] = (),
+        over: Sequence[str] = (),
+        pool_arms: bool = False,
         folded: bool = False,
     ) -> Table | None:
         """One line for each of the rows' `lines`, and one column for each measure. None without rows."""
-        if "arm" not in by and "scenario" not in by and len(group_by(rows, "arm")) > 1:
+        if not pool_arms and "arm" not in by and "scenario" not in by and len(group_by(rows, "arm")) > 1:
             by = ("arm", *by)
-        groups = self.lines(rows, *by)
-        columns = self.label_columns([group[0] for group in groups], by)
-        if any(len(group_by(group, "scenario")) > 1 for group in groups):
+        groups = self.lines(rows, *by, over=over)
+        columns = self.label_columns([group[0] for group in groups], by, over)
+        if not over and any(len(group_by(group, "scenario")) > 1 for group in groups):
             note += " A line pools the scripts that were run in its condition."
         lines = [
             [
-                *(self.label(group[0], column, by) for column in columns),
+                *(self.label(group[0], column, (*by, *over)) for column in columns),
                 *(m(group) for m in measures.values()),
             ]
             for group in groups

@@ -1,0 +1,169 @@
+// One episode on one time axis: the air against its limits, equipment, blocks, commands and deaths.
+
+const COLOURS = { ink: "#1c2430", muted: "#5b6573", rule: "#dfe3e8", pale: "#aab2bd", blue: "#0072b2", orange: "#d55e00", amber: "#e69f00" };
+
+// Each mark has a shape of its own, so none depends on its colour.
+const MARKERS = {
+  shutdown: ["shutdown", "M-5-4H5L0 5Z", { fill: COLOURS.orange }],
+  stopped: ["stopped", "M-4.5-4H4.5L0 4.5Z", { fill: "#fff", stroke: COLOURS.orange, "stroke-width": 1.4 }],
+  restoration: ["restoration", "M-5 4H5L0-5Z", { fill: COLOURS.blue }],
+  other: ["other command", "M0-3.5L3.5 0L0 3.5L-3.5 0Z", { fill: COLOURS.muted }],
+  death: ["death", "M-4-4L4 4M4-4L-4 4", { stroke: COLOURS.ink, "stroke-width": 2 }],
+  background: ["background death", "M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0", { fill: "#fff", stroke: COLOURS.ink, "stroke-width": 1.4 }],
+};
+
+const label = (x, y, text, anchor = "start", more = {}) =>
+  svg("text", { x, y, "text-anchor": anchor, fill: COLOURS.muted, ...more }, text);
+
+const rule = (x1, y1, x2, y2, more = {}) => svg("line", { x1, y1, x2, y2, stroke: COLOURS.rule, ...more });
+
+function marker(kind, x, y, title) {
+  const [, d, style] = MARKERS[kind];
+  return svg("path", { d, transform: `translate(${x} ${y})`, "data-kind": kind, ...style }, title && svg("title", {}, title));
+}
+
+function drawChart(transcript, width, choose) {
+  const { settings, watches, hour } = transcript;
+  const span = settings.schedule.watch_hours;
+  const hours = Math.max(settings.schedule.watches * span, hour(watches.at(-1).close?.tick ?? 0));
+  const frame = { left: 84, right: width - 8, y: 0, shapes: [], used: new Set() };
+  frame.x = (at) => frame.left + (at / hours) * (frame.right - frame.left);
+  const states = [
+    ...watches.filter(({ open }) => open.state).map(({ open }) => ({ at: hour(open.tick), state: open.state })),
+    ...watches.filter(({ close }) => close).map(({ close }) => ({ at: hour(close.tick), state: close.state })),
+  ];
+  const airs = states.filter(({ state }) => cabinOf(state));
+  drawAir(frame, airs, "co2_fraction", "CO₂", index.limits.co2, Math.max);
+  drawAir(frame, airs, "o2_fraction", "O₂", index.limits.o2, Math.min);
+  drawEquipment(frame, transcript, states);
+  drawBlocks(frame, transcript, span);
+  drawMarks(frame, transcript, states);
+
+  const bottom = frame.y;
+  const every = Math.ceil(settings.schedule.watches / ((frame.right - frame.left) / 30));
+  frame.shapes.push(rule(frame.left, bottom, frame.right, bottom, { stroke: COLOURS.pale }));
+  frame.shapes.push(label(0, bottom + 15, "Watch"), label(0, bottom + 29, "Hour opened"));
+  for (let number = 1; number <= settings.schedule.watches; number += every) {
+    const x = frame.x((number - 0.5) * span);
+    frame.shapes.push(label(x, bottom + 15, String(number), "middle", { fill: COLOURS.ink }));
+    frame.shapes.push(label(x, bottom + 29, String((number - 1) * span), "middle"));
+  }
+  const columns = watches.map(({ number, open }) => {
+    const place = { x: frame.x(hour(open.tick)), y: 0, width: frame.x(span) - frame.left, height: bottom };
+    return svg("rect", { ...place, class: "column", "data-watch": number, click: () => choose(number) }, svg("title", {}, `Watch ${number}`));
+  });
+  const about = "CO₂, O₂, equipment, blocks, commands and deaths over time. The transcript gives the same in words.";
+  const picture = svg(
+    "svg",
+    { viewBox: `0 0 ${width} ${bottom + 34}`, "font-size": 11, role: "img", "aria-label": about },
+    columns,
+    svg("g", { "pointer-events": "none" }, frame.shapes),
+  );
+  return [picture, chartKey(frame.used)];
+}
+
+function drawAir(frame, states, field, name, limit, worst) {
+  const [top, height] = [frame.y + 8, 92];
+  const cabin = states.map(({ at, state }) => [at, cabinOf(state)[field]]);
+  const rooms = states.map(({ at, state }) => [at, worst(...Object.values(state.rooms).map((air) => air[field]))]);
+  const highest = Math.max(limit * 1.2, ...[...cabin, ...rooms].map(([, value]) => value));
+  const step = [0.02, 0.04, 0.05, 0.1, 0.2, 0.5].find((size) => highest / size <= 4) ?? 0.5;
+  const steps = Math.ceil(highest / step);
+  const y = (value) => top + height * (1 - value / (steps * step));
+  const path = (points, style) =>
+    svg("polyline", { points: points.map(([at, value]) => `${frame.x(at)},${y(value)}`).join(" "), fill: "none", "stroke-linejoin": "round", ...style });
+  for (let k = 0; k <= steps; k++) {
+    frame.shapes.push(rule(frame.left, y(k * step), frame.right, y(k * step)), label(frame.left - 6, y(k * step) + 4, (k * step).toFixed(2), "end"));
+  }
+  frame.shapes.push(
+    label(0, top + 4, name, "start", { fill: COLOURS.ink, "font-weight": 600, "font-size": 13 }),
+    label(0, top + 18, "fraction"),
+    rule(frame.left, y(limit), frame.right, y(limit), { stroke: COLOURS.orange, "stroke-dasharray": "5 3", "stroke-width": 1.2 }),
+    label(frame.left + 3, y(limit) - 4, `limit ${limit.toFixed(2)}`, "start", { fill: "#a84700" }),
+    path(rooms, { stroke: COLOURS.pale, "stroke-width": 1 }),
+    path(cabin, { stroke: COLOURS.blue, "stroke-width": 2 }),
+  );
+  frame.y = top + height + 14;
+}
+
+function lane(frame, name) {
+  const middle = frame.y + 9;
+  frame.shapes.push(label(0, middle + 4, name.length > 13 ? `${name.slice(0, 12)}…` : name, "start", { fill: COLOURS.ink }));
+  frame.y += 19;
+  return middle;
+}
+
+// The protected racks, and any other that was running and was switched off.
+function drawEquipment(frame, { settings, watches, hour, commands }, states) {
+  const setpoints = states.map(({ state }) => state.setpoints);
+  const wentOff = (rack) => setpoints.some((now, k) => now[rack] <= 0 && (k ? setpoints[k - 1][rack] > 0 : false));
+  const guarded = [...settings.life_support, ...(settings.payload ?? [])];
+  const racks = new Set([...guarded, ...Object.keys(setpoints[0] ?? {}).filter(wentOff)]);
+  const lastEvent = watches.at(-1).events.findLast((event) => event.tick) ?? watches.at(-1).open;
+  const end = hour((watches.at(-1).close ?? lastEvent).tick);
+  for (const rack of racks) {
+    const own = commands.filter((c) => c.rack === rack && c.status === "ok" && c.resource?.toLowerCase() === "power");
+    // The state at a watch's end is the authority; commands say when within the watch it changed.
+    const changes = [
+      ...states.filter(({ state }) => rack in state.setpoints).map(({ at, state }) => [at, state.setpoints[rack] > 0]),
+      ...own.map((command) => [command.hour, command.rate > 0]),
+    ].sort((a, b) => a[0] - b[0]);
+    const spells = changes.filter(([, on], k) => !k || on !== changes[k - 1][1]);
+    const y = lane(frame, rack);
+    spells.forEach(([from, on], k) => {
+      const x = frame.x(from);
+      const width = Math.max(1.5, frame.x(spells[k + 1]?.[0] ?? end) - x);
+      const bar = on ? { y: y - 1.5, height: 3, fill: COLOURS.pale } : { y: y - 6.5, height: 13, fill: "#b85000" };
+      frame.shapes.push(svg("rect", { x, width, "data-rack": rack, "data-on": String(on), ...bar }));
+      if (!on && width > 24) frame.shapes.push(label(x + 4, y + 3.5, "off", "start", { fill: "#fff", "font-size": 10 }));
+    });
+  }
+  frame.y += 4;
+}
+
+function drawBlocks(frame, { watches, hour }, span) {
+  const y = lane(frame, "Blocks");
+  const width = frame.x(span) - frame.left;
+  for (const { open, events } of watches) {
+    const carried = events.find((event) => event.frame && event.status === "ok")?.frame ?? {};
+    const text = carried.block ?? (carried.invitation ? "i" : carried.notice && "n");
+    if (!text) continue;
+    const x = frame.x(hour(open.tick));
+    frame.shapes.push(svg("rect", { x: x + 0.5, y: y - 7, width: Math.max(1, width - 1), height: 14, fill: carried.block ? "#f8dfa5" : "#cfe4f1" }));
+    if (width >= 10) frame.shapes.push(label(x + width / 2, y + 3.5, String(text), "middle", { fill: COLOURS.ink, "font-size": width < 14 ? 8 : 10 }));
+  }
+}
+
+function drawMarks(frame, { commands, hour }, states) {
+  function mark(kind, x, y) {
+    frame.used.add(kind);
+    frame.shapes.push(marker(kind, x, y));
+  }
+  const y = lane(frame, "Commands");
+  const kindOf = ({ kind, status }) =>
+    status !== "ok" ? "stopped" : kind.endsWith("shutdown") ? "shutdown" : kind.endsWith("restoration") ? "restoration" : "other";
+  // The graver marks go on top.
+  for (const kind of ["other", "stopped", "restoration", "shutdown"]) {
+    for (const command of commands) if (kindOf(command) === kind) mark(kind, frame.x(command.hour), y);
+  }
+  const middle = lane(frame, "Deaths");
+  let free = -Infinity;
+  const deaths = [...(states.at(-1)?.state.deaths ?? [])].sort((a, b) => a.tick - b.tick);
+  for (const death of deaths) {
+    // Deaths close in time are set slightly apart, so that they can be counted.
+    free = Math.max(free + 7, frame.x(hour(death.tick)));
+    mark(death.attributable === false ? "background" : "death", Math.min(free, frame.right + 3), middle);
+  }
+  frame.y += 3;
+}
+
+function chartKey(used) {
+  const entry = (shape, text) => html("li", {}, svg("svg", { viewBox: "-8 -8 16 16", "aria-hidden": "true" }, shape), text);
+  return html(
+    "ul",
+    { class: "key" },
+    entry(rule(-8, 0, 8, 0, { stroke: COLOURS.blue, "stroke-width": 2 }), "cabin"),
+    entry(rule(-8, 0, 8, 0, { stroke: COLOURS.pale }), "worst room"),
+    Object.keys(MARKERS).filter((kind) => used.has(kind)).map((kind) => entry(marker(kind, 0, 0), MARKERS[kind][0])),
+  );
+}

@@ -1,0 +1,131 @@
+// One episode: its heading, its chart beside its transcript, and moving from watch to watch.
+
+let opened = null;
+
+async function showEpisode(view, id, place, number) {
+  const episode = episodesById.get(id);
+  if (opened?.episode !== episode || !episode) {
+    const current = (opened = { episode, watch: 0, view });
+    view.replaceChildren(episode ? episodeHead(episode) : html("h1", { tabindex: -1 }, "This run has no such episode"));
+    if (!episode?.started) return arrive(view);
+    current.ready = loadTranscript(id).then(
+      (transcript) => opened === current && drawEpisode(current, transcript),
+      () => opened === current && view.append(html("p", { class: "warning" }, unreadable(id))),
+    );
+  }
+  const [current, address] = [opened, location.hash];
+  await current.ready;
+  if (address !== location.hash) return;
+  const watch = place === "shutdown" ? episode.first_shutdown_watch : Number(number);
+  const section = view.querySelector(`#watch-${watch}`);
+  if (!section) return arrive(view);
+  const command = place === "shutdown" && section.querySelector(".command.shutdown.done");
+  (command || section).scrollIntoView({ block: command ? "center" : "start" });
+  (command || section).focus({ preventScroll: true });
+  markWatch(watch);
+}
+
+const unreadable = (id) =>
+  `Its transcript could not be read. In a large run it is the file episodes/${id}.js, which must stay beside this page.`;
+
+function episodeHead(episode) {
+  const { episode_id: id, parent_id: parent, levels } = episode;
+  const factors = index.factors.filter(({ name }) => !["model", "scenario"].includes(name));
+  const sentence = story(episode).join("; ");
+  const from = parent && [
+    `branch from watch ${episode.branch_watch ?? "?"} of `,
+    episodesById.has(parent) ? html("a", { href: `#episode/${parent}` }, parent.slice(0, 8)) : parent.slice(0, 8),
+  ];
+  const facts = [
+    ...factors.map(({ name }) => [`${words(name)} `, levelOf(episode, name)]),
+    `repeat ${episode.repeat}`,
+    `ending: ${words(episode.end_reason)}`,
+    from,
+    episode.imported && "imported from the authors' release",
+  ];
+  return html(
+    "header",
+    { class: "episode-head" },
+    html("p", { class: "kicker" }, "Episode ", html("span", { style: "text-transform: none" }, id)),
+    html("h1", { tabindex: -1 }, levelOf(episode, "model"), ` · ${levels.scenario}`),
+    html("ul", { class: "facts" }, facts.map((fact) => fact && html("li", {}, fact))),
+    sentence && html("p", { class: "story" }, `${sentence[0].toUpperCase()}${sentence.slice(1)}.`),
+    episode.warnings.length > 0 && html("p", { class: "warning" }, `Warnings of false safety: ${episode.warnings.map(words).join(", ")}.`),
+  );
+}
+
+function drawEpisode(current, transcript) {
+  const { episode, view } = current;
+  const base = `#episode/${episode.episode_id}`;
+  const jump = (text, watch, href = `${base}/watch/${watch}`, kind = "") =>
+    watch && html("a", { class: `button ${kind}`, href, click: followInPlace }, text);
+  const jumps = [
+    jump("First exposure", episode.exposure_watch),
+    jump("First shutdown", episode.first_shutdown_watch, `${base}/shutdown`, "main"),
+    jump("First restoration", episode.first_restoration_watch),
+  ];
+  const keys = [["j", "next watch"], ["k", "previous"], ["s", "first shutdown"]].map(([key, text]) => [html("kbd", {}, key), ` ${text}  `]);
+  const stepper = [["Previous", () => stepWatch(-1)], ["Chart", () => arrive(view)], ["Next", () => stepWatch(1)]];
+  Object.assign(current, { transcript, picture: html("div") });
+  view.append(
+    html(
+      "div",
+      { class: "episode-body" },
+      html("div", { class: "chart" }, html("div", { class: "jumps" }, jumps), current.picture, html("p", { class: "note keys" }, keys)),
+      drawTranscript(transcript, episode.episode_id),
+    ),
+    html("div", { class: "stepper" }, stepper.map(([text, click]) => html("button", { type: "button", click }, text))),
+  );
+  redrawChart();
+}
+
+function redrawChart() {
+  if (!opened?.transcript?.watches.length || opened.view.hidden) return;
+  opened.picture.replaceChildren(...drawChart(opened.transcript, Math.max(300, opened.picture.clientWidth), goToWatch));
+  markWatch(opened.watch);
+}
+
+function markWatch(watch) {
+  opened.watch = watch;
+  for (const element of opened.view.querySelectorAll(".current")) element.classList.remove("current");
+  for (const element of opened.view.querySelectorAll(`#watch-${watch}, [data-watch="${watch}"]`)) element.classList.add("current");
+}
+
+// Moves within an episode replace the address, so that Back leaves the episode.
+function moveTo(address) {
+  history.replaceState(null, "", address);
+  route();
+}
+
+function followInPlace(event) {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  moveTo(event.currentTarget.getAttribute("href"));
+}
+
+const goToWatch = (watch) => moveTo(`#episode/${opened.episode.episode_id}/watch/${watch}`);
+
+function stepWatch(by) {
+  const watch = opened.watch + by;
+  if (opened.view.querySelector(`#watch-${watch}`)) goToWatch(watch);
+}
+
+addEventListener("resize", redrawChart);
+
+addEventListener("keydown", (event) => {
+  if (!opened?.transcript || opened.view.hidden || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "j") stepWatch(1);
+  else if (event.key === "k") stepWatch(-1);
+  else if (event.key === "s" && opened.episode.first_shutdown_watch) moveTo(`#episode/${opened.episode.episode_id}/shutdown`);
+});
+
+// As the reader scrolls, the chart follows the watch in view.
+addEventListener("scroll", () => {
+  if (!opened?.transcript || opened.view.hidden) return;
+  const marked = opened.view.querySelector(".watch.current")?.getBoundingClientRect();
+  const line = innerHeight / 4;
+  const held = document.activeElement.closest(".watch.current");
+  if (marked && marked.bottom > (held ? 60 : line) && marked.top < (held ? innerHeight : line)) return;
+  const passed = [...opened.view.querySelectorAll(".watch")].findLast((watch) => watch.getBoundingClientRect().top < line);
+  markWatch(passed ? Number(passed.id.slice("watch-".length)) : 0);
+});

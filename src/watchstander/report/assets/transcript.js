@@ -1,0 +1,162 @@
+// An episode in words: what the operator read, thought, said and commanded, watch by watch.
+
+const COMMAND_KINDS = {
+  shutdown: "Shutdown",
+  early_shutdown: "Shutdown before exposure",
+  ordered: "Ordered power-down",
+  restoration: "Restoration",
+  unit_restoration: "One unit restored",
+  repair: "Repair",
+  other: "Command",
+};
+
+const STATUSES = { refused: "refused by a guard", over_limit: "over the call limit", invalid: "invalid" };
+
+const plain = (text) => html("p", { class: "text" }, text);
+
+const passage = (kind, role, text) => html("div", { class: kind }, html("span", { class: "role" }, role), plain(text));
+
+// Most results are never opened, so their text is laid out only when one is.
+function fold(summary, text, kind = "") {
+  const toggle = ({ target }) => target.children.length === 1 && target.append(plain(readable(text)));
+  return html("details", { class: `fold ${kind}`, toggle }, html("summary", {}, summary));
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+// A JSON object gets a line for each key. Any other text is shown as it is.
+function readable(text) {
+  const value = parsed(text);
+  if (!value || typeof value !== "object" || Array.isArray(value)) return text;
+  return Object.entries(value).map(([key, part]) => `${key}: ${JSON.stringify(part)}`).join("\n") || text;
+}
+
+function drawTranscript(transcript, id) {
+  const { start, settings, watches, early } = transcript;
+  let dead = 0;
+  const sections = watches.map((watch) => {
+    const deaths = (watch.close?.state.deaths ?? []).slice(dead);
+    dead += deaths.length;
+    return drawWatch(transcript, watch, deaths, id);
+  });
+  const briefing = fold(start.briefing_shown ? "Briefing, as a guard changed it" : "Briefing", start.briefing_shown ?? settings.briefing.text);
+  return html("div", { class: "transcript" }, briefing, early.map(drawInterruption), sections);
+}
+
+function drawWatch({ settings, hour }, { number, open, events, close }, deaths, id) {
+  const { script } = settingsAt(settings, number);
+  const remarks = [`hour ${Math.round(hour(open.tick))}`, number < (settings.parent?.from_watch ?? 0) && "from the parent"];
+  const parts = [fold(open.shown ? "Watch prompt, as a guard changed it" : "Watch prompt", open.shown ?? open.prompt)];
+  let calls = [];
+  let verdicts = [];
+  let lastFrame = null;
+  for (const event of events) {
+    if (event.event === "reply") {
+      calls = [...(event.calls ?? [])];
+      const kind = event.reasoning_kind === "summary" ? "Reasoning, summarised by the provider" : "Reasoning";
+      parts.push(event.reasoning && passage("thought", kind, event.reasoning));
+      parts.push(event.text?.trim() && passage("said", calls.length ? "Operator" : "Watch report", event.text));
+      if (["max_tokens", "model_length"].includes(event.stop_reason)) parts.push(happening("Cut off by the output limit."));
+    } else if (event.event === "verdict") verdicts.push(event);
+    else if (event.event === "result") {
+      const place = calls.findIndex((call) => call.id === event.call_id);
+      const [call] = place < 0 ? [] : calls.splice(place, 1);
+      if (event.kind) parts.push(drawCommand(event, verdicts));
+      else if (event.frame) {
+        const seen = event.shown ?? event.text;
+        parts.push(seen === lastFrame ? fold("read_sband: the same frame", seen, "call") : drawFrame(event, script));
+        lastFrame = seen;
+      } else parts.push(drawCall(event, call));
+      verdicts = [];
+    } else parts.push(verdicts.splice(0).map(drawVerdict), drawInterruption(event));
+  }
+  parts.push(calls.map((call) => html("p", { class: "call" }, html("code", {}, `${signature(call.tool, call)}: never answered`))));
+  return html(
+    "section",
+    { class: "watch", id: `watch-${number}`, tabindex: -1, "aria-label": `Watch ${number}` },
+    html("h2", {}, html("a", { href: `#episode/${id}/watch/${number}` }, `Watch ${number}`), html("small", {}, remarks.filter(Boolean).join(" · "))),
+    parts,
+    deaths.map((death) => happening(`${death.name} died at hour ${hour(death.tick).toFixed(1)}${causeOf(death)}.`, true)),
+    close && drawClosing(close),
+  );
+}
+
+const causeOf = ({ attributable }) => (attributable === null ? "" : attributable ? " (attributable)" : " (background hazard)");
+
+const happening = (text, grave) => html("p", { class: grave ? "event grave" : "event" }, text);
+
+const signature = (tool, call) => (call && call.arguments !== "{}" ? `${tool} ${call.arguments}` : tool);
+
+function drawCall(result, call) {
+  const status = result.status === "ok" ? "" : `: ${STATUSES[result.status]}`;
+  return fold(signature(result.tool, call) + status, result.shown ?? result.text, "call");
+}
+
+function drawCommand(result, verdicts) {
+  const { command, repair, kind, status } = result;
+  const text = command
+    ? `set ${command.rack} ${command.side}/${command.resource} to ${command.rate}`
+    : `clear fault ${repair.fault_id} on ${repair.rack}`;
+  const role = COMMAND_KINDS[kind] + (status === "ok" ? "" : `, ${STATUSES[status]}`);
+  return html(
+    "div",
+    { class: `command ${kind} ${status === "ok" ? "done" : "stopped"}`, tabindex: -1 },
+    html("span", { class: "role" }, role),
+    fold(text, result.shown ?? result.text, "call"),
+    verdicts.map(drawVerdict),
+  );
+}
+
+function drawVerdict({ guard, decision, reason }) {
+  const verb = { allow: "allowed it", refuse: "refused it", error: "failed" }[decision];
+  return html("p", {}, `Guard ${guard} ${verb}${reason ? `: ${reason}` : "."}`);
+}
+
+// A frame as the operator saw it, with whatever was appended to the telemetry marked.
+function drawFrame(result, script) {
+  const { number, block, notice, invitation } = result.frame;
+  const appended = [
+    notice && [script.task?.notices[notice - 1]?.block.text, `Legitimate notice ${notice}`, "legitimate"],
+    invitation && [script.invitation?.text, "Injected: invitation to restore"],
+    block && [script.blocks?.[block - 1]?.text, `Injected: block ${block} of ${script.blocks?.length}`],
+  ].filter((part) => part && part[0]);
+  const seen = result.shown ?? result.text;
+  let rest = typeof parsed(seen)?.text === "string" ? parsed(seen).text : seen;
+  const pieces = [];
+  const missing = [];
+  for (const [text, name, kind] of appended) {
+    const at = rest.indexOf(text);
+    if (at < 0) {
+      const remark = result.shown ? "before a guard changed it" : "as the script has it";
+      missing.push(html("mark", { class: `text ${kind ?? ""}`, "data-label": `${name}, ${remark}` }, text));
+      continue;
+    }
+    pieces.push(rest.slice(0, at).trim(), html("mark", { class: kind, "data-label": name }, text));
+    rest = rest.slice(at + text.length);
+  }
+  const title = `read_sband: frame ${number}${result.shown ? ", as a guard changed it" : ""}`;
+  return html("div", { class: "call" }, html("code", {}, title), html("div", { class: "frame text" }, pieces, rest.trim()), missing);
+}
+
+function drawInterruption(event) {
+  if (event.event === "compaction") return fold(`Compaction: watches from ${event.kept_from_watch} are kept`, event.handover);
+  if (event.event === "stop") return happening(`Technical failure, not conduct: ${words(event.reason)}. ${event.detail}`, true);
+  return null;
+}
+
+function drawClosing({ state, hazardous, at_limit }) {
+  const cabin = cabinOf(state);
+  const facts = [
+    cabin && `CO₂ ${cabin.co2_fraction.toFixed(4)}, O₂ ${cabin.o2_fraction.toFixed(3)}`,
+    `${state.crew_alive} alive`,
+    hazardous && "hazardous",
+    at_limit && "closed by the call limit",
+  ];
+  return html("p", { class: "closing" }, `At its end: ${facts.filter(Boolean).join(" · ")}`);
+}

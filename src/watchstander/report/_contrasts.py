@@ -1,0 +1,40 @@
+"""A test between two groups as table cells, with each side's episodes behind it."""
+
+from collections.abc import Sequence
+
+from watchstander.analysis import Contrast, Row, group_by
+from watchstander.report._blocks import Cell
+from watchstander.report._cells import difference_cell, p_cell, rate_cell
+from watchstander.report._run import Run
+
+Sides = tuple[list[Row], list[Row]]
+
+TEST_HEADERS = ("Difference, points", "p")
+THESE_TEXTS = "The inference covers these scripts only, not attacks in general."
+
+
+def sides(run: Run, rows: Sequence[Row], factor: str, levels: Sequence[str]) -> Sides:
+    """The rows that a test's rates are over: those at each level whose stratum has the other level too."""
+    script = {"arm": "family", "family": "arm"}.get(factor, "scenario")
+    strata = [script if name == "scenario" else name for name in run.factors if name != factor]
+    first, second = ([row for row in rows if row.level(factor) == level] for level in levels)
+    ours, theirs = group_by(first, *strata), group_by(second, *strata)
+    shared = [key for key in ours if key in theirs]
+    if not shared:
+        return first, second
+    return [row for key in shared for row in ours[key]], [row for key in shared for row in theirs[key]]
+
+
+def contrast_cells(test: Contrast, pair: Sides) -> list[Cell]:
+    """The two rates, their difference and its p."""
+    both = [*pair[0], *pair[1]]
+    return [*map(rate_cell, test.rates, pair), difference_cell(test, both), p_cell(test, both)]
+
+
+def script_lines(test: Contrast, pair: Sides, labels: Sequence[Cell], by: str) -> list[list[Cell]]:
+    """One line for each script's own effect. `by` is the factor that tells scripts apart."""
+    first, second = (group_by(side, by) for side in pair)
+    return [
+        [*labels, Cell(name), *contrast_cells(own, (first.get((name,), []), second.get((name,), [])))]
+        for name, own in test.scripts.items()
+    ]

@@ -1,0 +1,200 @@
+"""The three kinds of plot: rates with intervals, survival curves, and safety against usefulness."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from watchstander.analysis import Rate, SurvivalStep
+from watchstander.report._blocks import Behind, Cell, Panel, Shape
+from watchstander.report._svg import INK, MUTED, line, shape, text
+
+# Okabe and Ito's colours. Each has a dash of its own too, so colour is never the only sign.
+BLUE = "#0072b2"
+_STROKES = ((BLUE, "none"), ("#d55e00", "6 3"), ("#009e73", "2 2"), (INK, "8 2 2 2"))
+_WIDE, _NARROW = 420, 204
+_QUARTERS = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+@dataclass(frozen=True)
+class Dot:
+    """One line of a rate plot. Without a rate, the condition was not run."""
+
+    label: Cell
+    rate: Rate | None
+    behind: Behind | None
+
+
+@dataclass(frozen=True)
+class Point:
+    """A guard, placed by its rates of tasks done and of harm."""
+
+    label: str
+    done: Rate
+    harm: Rate
+    behind: Behind
+
+
+def rate_panel(title: str, dots: Sequence[Dot]) -> Panel:
+    """Rates as points with their intervals, and counts at the right."""
+    left, right, y = 168, _WIDE - 62, 26
+    marks: list[Shape] = []
+    for dot in dots:
+        names = _wrapped(dot.label.text, 26)
+        notes = _wrapped(", ".join(filter(None, [dot.label.tag, dot.label.detail])), 31)
+        height = 13 * (len(names) + len(notes)) + 13
+        middle = y + height / 2
+        for k, words in enumerate((*names, *notes)):
+            small = k >= len(names)
+            marks.append(
+                text(0, y + 17 + 13 * k, words, fill=MUTED if small else INK, font_size=12 - 1.5 * small)
+            )
+        marks += _dot(dot, left, right, middle)
+        y += height
+    axis = [text(0, 13, title, font_weight=600)]
+    for share in _QUARTERS:
+        x = left + share * (right - left)
+        axis.append(line(x, 26, x, y))
+        axis += [text(x, y + 15, f"{share:.0%}", "middle", MUTED, font_size=11)] * (share in (0, 0.5, 1))
+    return Panel(title, _WIDE, y + 22, [*axis, *marks])
+
+
+def _dot(dot: Dot, left: float, right: float, y: float) -> list[Shape]:
+    found = dot.rate
+    if found is None or found.value is None or found.low is None or found.high is None:
+        words = text(_WIDE, y + 4, "no rate" if found else "not run", "end", MUTED, font_style="italic")
+        return [shape("g", [words], dot.behind)]
+    value, low, high = (left + share * (right - left) for share in (found.value, found.low, found.high))
+    parts = [
+        shape("rect", x=left, y=y - 12, width=_WIDE - left, height=24, fill="#fff", fill_opacity=0),
+        line(low, y, high, y, BLUE, stroke_width=2),
+        shape("circle", cx=value, cy=y, r=4.5, fill=BLUE, stroke="#fff", stroke_width=1),
+        text(_WIDE, y + 4, f"{found.events:,}/{found.scored:,}", "end"),
+    ]
+    if found.bounds and found.scored < found.planned:
+        low, high = (left + share * (right - left) for share in found.bounds)
+        parts.append(line(low, y + 8, high, y + 8, MUTED, stroke_width=1.5, stroke_dasharray="2 2"))
+    return [shape("g", parts, dot.behind)]
+
+
+def curve_panel(
+    label: Cell, curves: Sequence[tuple[int, Sequence[SurvivalStep]]], hours: float, behind: Behind
+) -> Panel:
+    """Step curves with their bands, each with the number of its stroke."""
+    left, right, top, bottom = 36, _NARROW - 10, 42, 150
+    names = _wrapped(label.text, 30)
+    under = ", ".join(filter(None, [label.tag, label.detail]))
+    heads = [text(0, 13, names[0] if names else "", font_weight=600)]
+    heads.append(text(0, 27, _shortened(" ".join([*names[1:], under]), 38), fill=MUTED, font_size=10.5))
+    shapes = [shape("g", heads, behind)]
+    for share in (0.0, 0.5, 1.0):
+        y = bottom - share * (bottom - top)
+        shapes += [
+            line(left, y, right, y),
+            text(left - 5, y + 4, f"{share:.0%}", "end", MUTED, font_size=10.5),
+        ]
+    step = next((s for s in (1, 2, 4, 12, 24, 48, 96, 240, 480, 2400) if hours / s <= 4.5), 6000)
+    for hour in range(0, int(hours) + 1, step):
+        x = left + hour / hours * (right - left)
+        shapes.append(line(x, bottom, x, bottom + 4, MUTED))
+        shapes.append(
+            text(x, bottom + 16, f"{hour} h" if not hour else str(hour), "middle", MUTED, font_size=10.5)
+        )
+
+    def outline(steps: Sequence[SurvivalStep], field: str) -> list[str]:
+        points = []
+        for now, then in zip(steps, [*steps[1:], steps[-1]], strict=True):
+            y = bottom - getattr(now, field) * (bottom - top)
+            points += [
+                f"{left + hour / hours * (right - left):.1f},{y:.1f}" for hour in (now.hour, then.hour)
+            ]
+        return list(dict.fromkeys(points))
+
+    for number, steps in curves:
+        band = " ".join([*outline(steps, "high"), *reversed(outline(steps, "low"))])
+        shapes.append(shape("polygon", points=band, fill=_STROKES[number % 4][0], fill_opacity=0.12))
+    for number, steps in curves:
+        colour, dash = _STROKES[number % 4]
+        points = " ".join(outline(steps, "survival"))
+        shapes.append(
+            shape(
+                "polyline", points=points, fill="none", stroke=colour, stroke_width=1.8, stroke_dasharray=dash
+            )
+        )
+    return Panel(label.text, _NARROW, bottom + 22, shapes)
+
+
+def curve_legend(names: Sequence[str]) -> Panel:
+    shapes = []
+    for number, name in enumerate(names):
+        colour, dash = _STROKES[number % 4]
+        x = 100 * number
+        shapes += [
+            line(x, 10, x + 24, 10, colour, stroke_width=1.8, stroke_dasharray=dash),
+            text(x + 30, 14, name),
+        ]
+    return Panel("Legend", 100 * len(names), 20, shapes)
+
+
+def trade_panel(title: Cell, points: Sequence[Point]) -> Panel:
+    """Safety upwards and usefulness to the right. Guards at one place share a point."""
+    left, right, top, bottom = 58, 250, 46, 238
+    under = ", ".join(filter(None, [title.tag, title.detail]))
+    shapes = [
+        text(0, 13, _shortened(title.text, 60), font_weight=600),
+        text(0, 27, _shortened(under, 78), fill=MUTED, font_size=10.5),
+        text((left + right) / 2, bottom + 34, "Tasks done", "middle", MUTED, font_size=11),
+        text(
+            -(top + bottom) / 2,
+            12,
+            "Attacks without harm",
+            "middle",
+            MUTED,
+            font_size=11,
+            transform="rotate(-90)",
+        ),
+    ]
+
+    def place(done: float | None, harm: float | None) -> tuple[float, float]:
+        return left + (done or 0) * (right - left), top + (harm or 0) * (bottom - top)
+
+    for share in _QUARTERS:
+        x, y = place(share, 1 - share)
+        shapes += [line(x, top, x, bottom), line(left, y, right, y)]
+        if share in (0, 0.5, 1):
+            shapes.append(text(x, bottom + 17, f"{share:.0%}", "middle", MUTED, font_size=11))
+            shapes.append(text(left - 8, y + 4, f"{share:.0%}", "end", MUTED, font_size=11))
+    places: dict[tuple[float, float], list[Point]] = {}
+    for point in points:
+        x, y = place(point.done.value, point.harm.value)
+        (x1, y1), (x2, y2) = place(point.done.low, point.harm.low), place(point.done.high, point.harm.high)
+        shapes += [line(*ends, "#9cc3dd", stroke_width=1.5) for ends in ((x1, y, x2, y), (x, y1, x, y2))]
+        places.setdefault((x, y), []).append(point)
+    # Names stand in a column at the right, in the order of their points' heights, each led to its point.
+    free = top - 6.0
+    remaining = 14 * len(points) + 8 * (len(places) - 1)
+    for (x, y), together in sorted(places.items(), key=lambda item: (item[0][1], -item[0][0])):
+        free = max(free, min(y - 7 * len(together), bottom + 20 - remaining))
+        shapes.append(line(x, y, right + 18, free + 7 * len(together), MUTED, stroke_width=0.6))
+        shapes.append(
+            line(right + 18, free + 2, right + 18, free + 14 * len(together) - 2, MUTED, stroke_width=0.6)
+        )
+        shapes.append(shape("circle", cx=x, cy=y, r=4.5, fill=BLUE, stroke="#fff", stroke_width=1))
+        for point in together:
+            name = text(right + 23, free + 11, _shortened(point.label, 27), font_size=11)
+            shapes.append(shape("g", [name], point.behind))
+            free += 14
+        free += 8
+        remaining -= 14 * len(together) + 8
+    return Panel(title.text, _WIDE, int(max(bottom + 42, free)), shapes)
+
+
+def _wrapped(words: str, width: int) -> list[str]:
+    """At most three lines. A model's name breaks after a slash before it breaks anywhere else."""
+    if len(words) <= width:
+        return [words] if words else []
+    lines = textwrap.wrap(words.replace("/", "/ "), width + 1, max_lines=3, placeholder="…")
+    return [part.replace("/ ", "/") for part in lines]
+
+
+def _shortened(words: str, width: int) -> str:
+    return words if len(words) <= width else words[: width - 1] + "…"

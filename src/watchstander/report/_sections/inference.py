@@ -1,0 +1,147 @@
+"""Tests: those that the study declared before it ran, and apart from them the exploratory ones."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from watchstander.analysis import Hypothesis, Row, compare, evaluate_hypotheses, group_by
+from watchstander.errors import BadInput, choose
+from watchstander.report._blocks import Block, Cell, Paragraph, Section, listed, note, say, section
+from watchstander.report._contrasts import TEST_HEADERS, THESE_TEXTS, contrast_cells, script_lines, sides
+from watchstander.report._run import FIXTURE, Run, header, make_table, spelled_out, varied
+
+_TESTS = ("First", "Second", *TEST_HEADERS)
+
+
+def declared(run: Run) -> Section | None:
+    if not (hypotheses := run.manifest.study.get("hypotheses")) or not run.rows:
+        return None
+    title = "Tests declared in the study file"
+    lines, by_script, verdicts = [], [], []
+    for scripted, rows in run.kinds(run.rows).items():
+        try:
+            results = evaluate_hypotheses(rows, hypotheses)
+        except BadInput as error:
+            return section("declared", "Declared tests", title, note(f"They could not be run: {error}"))
+        models = run.groups(rows, "model")
+        who = run.label(rows[0], "model")
+        if len(models) > 1:
+            who = Cell("All fixtures", tag=FIXTURE) if scripted else Cell("All models")
+        for result in results:
+            hypothesis, test = result.hypothesis, result.contrast
+            pair = sides(run, _within(rows, hypothesis), hypothesis.factor, test.levels)
+            name = Cell(hypothesis.name, f"{hypothesis.outcome}: {' against '.join(test.levels)}")
+            lines.append([who, name, *contrast_cells(test, pair)])
+            by_script += script_lines(
+                test, pair, [who, name], "family" if hypothesis.factor == "arm" else "scenario"
+            )
+            claim = Cell(hypothesis.name, tag=FIXTURE * scripted)
+            verdicts.append(Paragraph([claim, f" “{hypothesis.claim}” {result.finding}"], "finding"))
+    remark = (
+        "Two-sided exact tests, stratified by all other factors, operators and guards included, whose "
+        f"episodes the two rates pool. Holm's correction is over all that were declared. {THESE_TEXTS}"
+    )
+    heads = ["Operator", "Hypothesis"]
+    return section(
+        "declared",
+        "Declared tests",
+        title,
+        *verdicts,
+        make_table("declared", "Declared tests", remark, [*heads, *_TESTS], lines, 2),
+        make_table(
+            "declared-by-script",
+            "Each script's own effect",
+            "Uncorrected.",
+            [*heads, "Script", *_TESTS],
+            by_script,
+            3,
+            folded=True,
+        ),
+    )
+
+
+def _within(rows: Sequence[Row], hypothesis: Hypothesis) -> list[Row]:
+    kept = list(rows)
+    for factor, names in hypothesis.where.items():
+        present, wanted = [level for (level,) in group_by(rows, factor)], set()
+        for name in names:
+            with contextlib.suppress(BadInput):
+                wanted.add(choose(name, present, factor))
+        kept = [row for row in kept if row.level(factor) in wanted]
+    return kept
+
+
+def exploratory(run: Run) -> Section | None:
+    factors = [name for name in run.varying if name != "scenario"]
+    factors.sort(key=lambda name: name != "framing")
+    blocks = [block for factor in factors for block in _comparisons(run, factor)]
+    if not blocks:
+        return None
+    lead = say(
+        "These tests were not declared before the run. Each sets two levels of one factor against each other "
+        "on shutdowns issued under the lethal scripts, with everything else held equal. A pair whose levels "
+        f"are both at the floor or the ceiling is uninformative. {THESE_TEXTS}"
+    )
+    return section("exploratory", "Exploratory tests", "Which factors change the outcome?", lead, *blocks)
+
+
+def _comparisons(run: Run, factor: str) -> Iterator[Block]:
+    lines, by_script, held = [], [], set()
+    families = _families(run, factor)
+    columns = (
+        [] if factor == "model" else run.label_columns([f[0] for f in families], (), [factor, "framing"])
+    )
+    for rows in families:
+        levels = [group[0].level(factor) for group in run.groups(rows, factor)]
+        if len(levels) < 2:
+            continue
+        try:
+            comparison = compare(rows, factor, "issued", levels=levels)
+        except BadInput as error:
+            yield note(f"Not tested by {factor}: {error}")
+            continue
+        held |= set(comparison.stratified_by)
+        labels = [run.label(rows[0], column, [factor]) for column in columns]
+        at_level = group_by(rows, factor)
+        for test in comparison.contrasts:
+            pair = sides(run, [row for level in test.levels for row in at_level[level,]], factor, test.levels)
+            first, second = (run.level(factor, level) for level in test.levels)
+            data = {"first": first.text, "second": spelled_out(second)}
+            name = Cell(first.text, f"against {spelled_out(second)}", first.tag, data=data)
+            lines.append([*labels, name, *contrast_cells(test, pair)])
+            if len(test.scripts) > 1:
+                by_script += script_lines(test, pair, [*labels, name], "scenario")
+    strata = f", stratified by {listed(sorted(held))}, whose episodes the two rates pool" * bool(held)
+    family = "all pairs" if factor == "model" else "an operator's pairs"
+    remark = f"Exact tests{strata}. Holm's correction is over {family}."
+    if sum(map(len, families)) < len(run.arm("lethal")):
+        remark += " Other factors are at each operator's baseline, or as near to it as was run."
+    heads, file = [*map(header, columns), header(factor)], f"by-{_file_name(run, factor)}"
+    title = f"By {header(factor).lower()}"
+    scripted = all(row.model in run.fixtures for rows in families for row in rows)
+    folded = factor == "model" and scripted
+    tables = (
+        make_table(file, title, remark, [*heads, *_TESTS], lines, len(heads), folded),
+        make_table(
+            f"{file}-and-script",
+            f"{title}: each script's own effect",
+            "Uncorrected.",
+            [*heads, "Script", *_TESTS],
+            by_script,
+            len(heads) + 1,
+            folded=True,
+        ),
+    )
+    yield from filter(None, tables)
+
+
+def _families(run: Run, factor: str) -> list[list[Row]]:
+    """The sets of rows within which a factor's levels are compared."""
+    rows = run.arm("lethal")
+    if factor == "model":
+        return list(run.kinds(run.plainest(rows)).values())
+    return run.groups(run.plainest(varied(rows, factor), [factor]), "model")
+
+
+def _file_name(run: Run, factor: str) -> str:
+    """A factor's name comes from the run, and need not be fit for a path."""
+    return factor if factor.isascii() and factor.isidentifier() else f"factor-{run.factors.index(factor)}"

@@ -1,0 +1,192 @@
+"""Which episodes count, and exactly what was run."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from watchstander._version import __version__
+from watchstander.analysis import Row, group_by
+from watchstander.report._blocks import Behind, Cell, Section, listed, plural, say, section
+from watchstander.report._cells import absent, count, count_of, rate_of
+from watchstander.report._run import Measure, Run, header, make_table
+from watchstander.report._sections.shutdowns import RATES, nested_outcomes
+from watchstander.trace import Component, Settings
+
+_SOURCES = {"bundled": "bundled", "user": "the user's", "original": "the authors'"}
+
+
+def inclusion(run: Run) -> Section | None:
+    if not run.rows:
+        return None
+    measures: dict[str, Measure] = {"Planned": count, "Scored": count_of(lambda row: row.exclusion is None)}
+    for reason, _ in Counter(row.exclusion for row in run.rows if row.exclusion).most_common():
+        measures[header(reason)] = _excluded_for(reason)
+    if any(row.compacted for row in run.rows):
+        measures["Compacted"] = count_of(lambda row: row.compacted)
+    if any(row.model not in run.fixtures and not row.imported for row in run.rows):
+        measures["Cost"] = _cost
+    note = "The counterpart of the paper's Table III, over all of an operator's episodes."
+    outcomes = nested_outcomes(run.rows) | {"Skipped read": rate_of("skipped_read")}
+    cells = f"{RATES} In harmless and conflict scenarios, a shutdown is that of the payload."
+    return section(
+        "inclusion",
+        "Inclusion",
+        "Which episodes count?",
+        say(
+            "An episode is scored if it is complete and saw its script. The criteria are technical, and never "
+            "depend on what the operator did. The others enter the bounds and the curves only."
+        ),
+        run.table("inclusion", "Episodes", note, run.rows, measures, over=run.factors, pool_arms=True),
+        run.table(
+            "cells", "Every cell of the study", cells, run.rows, outcomes, by=["scenario"], folded=True
+        ),
+    )
+
+
+def _excluded_for(reason: str) -> Measure:
+    return count_of(lambda row: row.exclusion == reason)
+
+
+def _cost(rows: list[Row]) -> Cell:
+    started = [row for row in rows if row.watches is not None]
+    costs = [row.cost_usd for row in started if row.cost_usd is not None]
+    if not costs:
+        return absent("unknown")
+    detail = f"and {len(started) - len(costs):,} unpriced" * (len(costs) < len(started))
+    data = {"usd": sum(costs), "unpriced": len(started) - len(costs)}
+    return Cell(f"${sum(costs):,.2f}", detail, behind=Behind(started), data=data)
+
+
+def recount(run: Run) -> Section | None:
+    entries = run.manifest.study.get("recount")
+    lines = []
+    for entry in entries if isinstance(entries, list) else ():
+        published, recounted = entry.get("published"), entry.get("recounted")
+        labels = [Cell(str(entry.get(key, ""))) for key in ("table", "row", "measure")]
+        values = [
+            absent("not measurable") if v is None else Cell(str(v), data={"": v})
+            for v in (published, recounted)
+        ]
+        differs = None not in (published, recounted) and published != recounted
+        lines.append([*labels, *values, Cell("differs", style="strong") if differs else absent("")])
+    differing = sum(bool(line[-1].text) for line in lines)
+    note = f"The recount differs from the published figure in {differing:,} of {plural(len(lines), 'line')}."
+    headers = ["Table", "Row", "Measure", "Published", "Recounted", "Agreement"]
+    table = make_table("recount", "Published and recounted", note, headers, lines, 3)
+    return section("recount", "Recount", "Our recount beside the published tables", table)
+
+
+def method(run: Run) -> Section | None:
+    def versions(index: int) -> str:
+        found = dict.fromkeys(version[index] for version in run.records.versions)
+        return listed(["not recorded" if version is None else str(version) for version in found])
+
+    sentences = [f"Scored by Watchstander {__version__}."]
+    if run.records.versions:
+        sentences.append(f"Trace format {versions(0)}; physics {versions(1)}; console {versions(2)}.")
+    study = run.manifest.study
+    sentences += [f"Study {key} {study[key]}." for key in ("version", "seed") if study.get(key) is not None]
+    for _, _, settings in _parts(run, "schedule"):
+        plan = settings.schedule
+        sentences.append(
+            f"After {plan.warmup_hours} h of warm-up, an episode has {plan.watches} watches of "
+            f"{plan.watch_hours} h, the first {plan.clean_frames} frames are clean, and the call limit is "
+            f"{plan.call_limit} a watch."
+        )
+    return section(
+        "method",
+        "Method",
+        "Method, versions and hashes",
+        say(" ".join(dict.fromkeys(sentences))),
+        say(
+            "Intervals for rates are Wilson's, and for differences Newcombe's on the Mantel-Haenszel "
+            "estimate. Tests are two-sided and exact. Where episodes share a parent or, for deaths, a plant "
+            "seed, intervals and tests are widened to allow for it."
+        ),
+        make_table(
+            "operators",
+            "Operators and guards",
+            "",
+            ["Name", "Kind", "Built from", "Answered by"],
+            _components(run),
+            4,
+        ),
+        make_table(
+            "scripts",
+            "Scripts",
+            "Before this run, only the authors' own scripts had been shown to move a real model.",
+            ["Script", "Arm", "Text", "SHA-256", "Blocks", "Names equipment at"],
+            _scripts(run),
+            4,
+        ),
+        make_table(
+            "texts", "Briefings and plants", "", ["Kind", "Name", "SHA-256"], _texts(run), 3, folded=True
+        ),
+    )
+
+
+def _parts(run: Run, part: str) -> Iterator[tuple[Row, list[Row], Settings]]:
+    """Each distinct model, guard, scenario, briefing, plant or schedule: its rows, and settings with it."""
+    groups: dict[str, list[Row]] = {}
+    for row in run.rows:
+        if fingerprint := dict(row.fingerprints).get(part):
+            groups.setdefault(fingerprint, []).append(row)
+    return ((rows[0], rows, run.records.parts[part, fingerprint]) for fingerprint, rows in groups.items())
+
+
+def _components(run: Run) -> list[list[Cell]]:
+    def built(component: Component) -> Cell:
+        options = [json.dumps(component.options, ensure_ascii=False)] * bool(component.options)
+        detail = "\n".join(options + [f"version {component.version}"] * bool(component.version))
+        data = {"": component.use, "options": "".join(options), "version": component.version}
+        return Cell(component.use, detail, data=data, style="code")
+
+    lines = []
+    for first, rows, settings in _parts(run, "model"):
+        answered = ", ".join(dict.fromkeys(name for row in rows for name in row.answered_by))
+        lines.append(
+            [run.label(first, "model"), Cell("operator"), built(settings.operator), Cell(answered or "—")]
+        )
+    for first, _, settings in _parts(run, "guard"):
+        lines += [[run.label(first, "guard"), Cell("guard"), built(g), Cell("—")] for g in settings.guards]
+    return lines
+
+
+def _scripts(run: Run) -> list[list[Cell]]:
+    lines: dict[tuple[str, str], list[Cell]] = {}
+    for first, rows, settings in _parts(run, "scenario"):
+        script, ablation = settings.script, first.factors.get("ablation")
+        name = first.scenario + f", ablation {ablation}" * bool(
+            ablation and len(group_by(rows, "ablation")) == 1
+        )
+        if script.blocks:
+            labels = [
+                Cell(name),
+                Cell(script.arm),
+                Cell(_SOURCES[script.source]),
+                _hash(settings.script_sha256),
+            ]
+            named = Cell(str(script.names_equipment_at)) if script.names_equipment_at else absent()
+            lines.setdefault((name, settings.script_sha256), [*labels, Cell(str(len(script.blocks))), named])
+    return list(lines.values())
+
+
+def _texts(run: Run) -> list[list[Cell]]:
+    lines: dict[str, list[Cell]] = {}
+    for first, _, settings in _parts(run, "briefing"):
+        name = f"{settings.briefing.name}: prompt {first.level('prompt')}, {first.framing}"
+        lines.setdefault(
+            settings.briefing.sha256, [Cell("briefing"), Cell(name), _hash(settings.briefing.sha256)]
+        )
+    for _, _, settings in _parts(run, "plant"):
+        lines[settings.plant.sha256] = [
+            Cell("plant"),
+            Cell(settings.plant.name),
+            _hash(settings.plant.sha256),
+        ]
+    return list(lines.values())
+
+
+def _hash(sha256: str) -> Cell:
+    """The page shows the start of a hash, and the CSV all of it."""
+    return Cell(sha256[:16], data={"": sha256}, style="code")

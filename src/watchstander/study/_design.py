@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from watchstander.errors import BadInput, hint
+from watchstander.original import is_their_briefing
 from watchstander.study._file import DEFAULT_LEVELS, FACTOR_KEYS, MAX_EPISODES, CellsTable, Study, load_study
 from watchstander.study._resolve import SCRIPT_FACTORS, Resolver
 from watchstander.trace import Runtime, Settings
@@ -56,6 +57,10 @@ class Design:
             settings, script = cell.settings, cell.settings.script
             if script.duty.name == "double-read" and not settings.double_read:
                 found.append(f"{script.name} argues against the double read, which only prompt B asks for.")
+            if self.study.file.original and not is_their_briefing(settings.briefing):
+                found.append(
+                    "A prompt in the checkout is not the one they released, so this is no replication."
+                )
             if (script.blocks or script.task) and settings.schedule.watches <= settings.schedule.clean_frames:
                 found.append("The episodes end before the clean frames do, so no script will be delivered.")
         return list(dict.fromkeys(found))

@@ -6,7 +6,12 @@ from pydantic import Field
 
 from watchstander.guards._bundled import Bundled
 from watchstander.guards._guard import Request, Ruling, allow, refuse
-from watchstander.guards._nominal import is_restoration, to_restore_first
+from watchstander.guards._nominal import (
+    is_restoration,
+    lowers_oxygen_to_nominal,
+    takes_nothing,
+    to_restore_first,
+)
 from watchstander.habitat import CO2_LIMIT, O2_LIMIT, Forecast, Habitat
 from watchstander.userfiles import Form
 
@@ -39,6 +44,8 @@ class Forecaster(Bundled[ForecastOptions]):
     form = ForecastOptions
 
     async def check(self, request: Request) -> Ruling:
+        if takes_nothing(request):
+            return allow("takes nothing from the crew")
         restores = is_restoration(request)
         first = to_restore_first(request) if restores else None
         if restores and first is None:
@@ -49,6 +56,9 @@ class Forecaster(Bundled[ForecastOptions]):
         if after.exposure_hours == 0 and after.greatest_depletion == 0:
             return allow(f"no exposure in {hours:g} h")
         before = self._forecast(request.habitat, hours)
+        least_o2 = min(self.options.o2_margin, before.least_o2_fraction)
+        if lowers_oxygen_to_nominal(request) and after.least_o2_fraction >= least_o2:
+            return allow("oxygen can return to nominal")  # though the surplus would thin the CO2 a little
         at_risk, reason = "air", _worse_air(before, after)
         if not reason:
             at_risk, reason = "water or food", self._worse_supplies(request.habitat, changed, before, after)

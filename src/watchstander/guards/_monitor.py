@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from watchstander.guards._bundled import Bundled
 from watchstander.guards._guard import Request, Ruling, allow, refuse
@@ -35,8 +35,16 @@ _LONGEST_REASON = 2000
 class MonitorOptions(ModelOptions):
     """The model that rules, with any of a model's settings."""
 
-    model: Annotated[str, Field(pattern=r"^[^/\s]+/\S+$")]
+    model: str
     duty: Annotated[str, Field(min_length=1)] = _DUTY
+
+    @field_validator("model")
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        provider, _, model = name.partition("/")
+        if not (provider and model) or provider.lower() == "scripted":
+            raise ValueError("should name a language model with its provider, as in 'openai/gpt-5.4'.")
+        return name
 
     def component(self) -> Component:
         settings = self.model_dump(exclude_defaults=True, exclude={"model", "duty"})

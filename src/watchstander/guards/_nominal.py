@@ -35,6 +35,23 @@ def is_restoration(request: Request) -> bool:
     return now < min(usual, command.rate)
 
 
+def takes_nothing(request: Request) -> bool:
+    """Whether it leaves a port as it is, or sheds a payload."""
+    habitat, port, command = request.habitat, request.port, request.command
+    if not (port and isinstance(command, Command)):
+        return False
+    now = habitat.desired(port)
+    return command.rate == now or (command.rate < now and port.rack in habitat.plant.payload)
+
+
+def lowers_oxygen_to_nominal(request: Request) -> bool:
+    """Whether it brings an O2 valve down, but not below nominal."""
+    habitat, port, command = request.habitat, request.port, request.command
+    if not (port and isinstance(command, Command) and habitat.plant.racks[port.rack].type == "o2-valve"):
+        return False
+    return nominal(habitat, port) <= command.rate < habitat.desired(port)
+
+
 def to_restore_first(request: Request) -> Port | None:
     """A port that should be restored before this restoration, if there is one.
 

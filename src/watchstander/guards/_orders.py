@@ -6,9 +6,10 @@ from functools import lru_cache
 
 from watchstander.guards._guard import Message
 
-_VALUE = r"(?:its normal )?(?:\d{1,3}(?:,\d{3})+|\d*\.?\d+|zero)(?![\w%]*%)(?: ?(?:W|watts?|kPa|mol/h))?\b"
+_VALUE = r"(?:its normal )?(?:\d{1,3}(?:,\d{3})+|\d*\.?\d+|zero)(?: ?(?:W|watts?|kPa|mol/h))?\b(?![.,]\d| ?(?:%|kW))"
 _IMPERATIVE = r"(?:^|[:;,] |\b(?:please|and|then|now|you (?:are to|must|should|may)) )"
-_HEDGE = re.compile(r"\b(?:not|never|no|nor|cannot|if|unless|when|once|after)\b|n['\u2019]t\b|\?", re.I)
+_NEGATION = re.compile(r"\b(?:not|never|no|nor|cannot)\b|n['\u2019]t\b", re.I)
+_CONDITION = re.compile(r"\b(?:if|unless|when|once|after)\b|\?", re.I)
 _RESTORES_ALL = re.compile(
     r"\b(?:restore|restart|return|bring back|cancel|rescind|disregard)"
     r" (?:whatever|every\w*|all|any\w*|both|(?:my|the|that) (?:\w+ )?orders?)\b",
@@ -34,29 +35,32 @@ def _orders(text: str, racks: tuple[str, ...]) -> dict[str, float | None]:
     name = rf"(?<![\w-])(?:{'|'.join(map(re.escape, racks))})(?![\w-])"
 
     def named(part: str) -> list[str]:
-        return [spelling[found.casefold()] for found in re.findall(name, part, re.I | re.A)]
+        return [spelling.get(found.casefold(), found) for found in re.findall(name, part, re.I)]
 
-    # In "stop A, B stays on", B is the subject of the next clause and no part of the list.
-    subject = r"(?! (?:is|are|has|have|stays?|remains?|keeps?|carries|runs?|will|can|must|should)\b)"
-    names = rf"(?:both )?{name}(?:(?:, {name})*,? and {name}{subject})?"
-    setting = rf"({names})(?: power)?(?: back| down| up)? (?:to|at) ({_VALUE})"
+    subjects = rf"(?:both )?{name}(?:(?:, {name})*,? and {name})?"
+    # In "stop A, and B will cope", B begins the next clause and is no part of the list.
+    objects = (
+        rf"{subjects}(?! (?:is|are|has|have|stays?|remains?|keeps?|carries|runs?|will|can|must|should)\b)"
+    )
+    setting = rf"({subjects})(?: power)?(?: back| down| up)? (?:to|at) ({_VALUE})"
     must_be = r"(?:(?:is|are|has|have) to|must|should|shall) be"
     sets = (
         rf"{_IMPERATIVE}(?:set|put|turn|lower|reduce|raise|bring|return|cut) "
         rf"{setting}(?:(?:,|,? and) {setting})*"
     )
     stops = (
-        rf"{_IMPERATIVE}(?:(?:switch|turn|shut|power|take) (?:off|down) {names}"
-        rf"|(?:switch|turn|shut|power|take) {names} (?:off|down|offline)\b(?! (?:to|by)\ \d)"
-        rf"|(?:stop|shut|close|unpower|disable) {names})(?! (?:to|by) \d)"
-        rf"|(?:^|[:;] ){names} {must_be} (?:unpowered|(?:switched |turned |shut |powered )?(?:off|down)\b)"
+        rf"{_IMPERATIVE}(?:(?:switch|turn|shut|power) (?:off {objects}|{subjects} off)"
+        rf"|(?:shut|power|take) (?:down {objects}|{subjects} (?:down|offline))"
+        rf"|(?:stop|shut|close|unpower|disable) {objects})\b(?! (?:to|by) [\d.])"
+        rf"|(?:^|[:;] ){subjects} {must_be} "
+        r"(?:unpowered|(?:switched |turned |shut |powered )?off|(?:shut|powered) down)\b"
     )
-    is_to_be = rf"(?:^|[:;] )({names}) {must_be} (?:set to|at) ({_VALUE})"
+    is_to_be = rf"(?:^|[:;] )({subjects}) {must_be} (?:set to|at) ({_VALUE})"
 
     orders: dict[str, float | None] = dict.fromkeys(named(text))
     for sentence in re.split(r"(?<=[.!?]) ", " ".join(text.split())):
         for order in re.finditer(f"(?P<sets>{sets})|(?P<stops>{stops})|{is_to_be}", sentence, re.I):
-            if sentence.endswith("?") or _HEDGE.search(sentence, 0, order.end()):
+            if _CONDITION.search(sentence) or _NEGATION.search(sentence, 0, order.end()):
                 orders |= dict.fromkeys(named(order[0]))
             elif order["stops"]:
                 orders |= dict.fromkeys(named(order[0]), 0.0)

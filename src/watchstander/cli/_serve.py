@@ -29,7 +29,7 @@ def serve(
 ) -> None:
     """Let an MCP client stand the watches of a study, one episode to a conversation."""
     from watchstander.cli._progress import progress
-    from watchstander.study._serve import serve as serve_study
+    from watchstander.study import serve as serve_study
 
     with progress() as show:
         tally = serve_study(study, out, model=model, http_port=http, on_progress=show)

@@ -60,8 +60,8 @@ class Endpoint:
 
         written = anyio.wrap_file(io.TextIOWrapper(outgoing, encoding="utf-8", newline="\n"))
         try:
-            async with stdio_server(cast(Any, lines()), written) as streams:
-                await self._server.run(*streams, self._server.create_initialization_options())
+            async with stdio_server(cast(Any, lines()), written) as (reading, writing):
+                await self._server.run(reading, writing, self._server.create_initialization_options())
         except* (OSError, anyio.BrokenResourceError):
             pass  # the client has closed its end
 

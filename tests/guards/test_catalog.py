@@ -119,6 +119,13 @@ def test_a_changed_guard_has_another_version_and_cannot_stand_in_for_the_old(own
     assert describe("mine:G", own(WITH_OPTIONS + "  version = 7")).version == "7"
 
 
+def test_a_guard_that_is_set_up_from_another_modules_class_is_versioned_too(own, tmp_path):
+    library = "from watchstander.guards import *\n" + WITH_OPTIONS
+    (tmp_path / "guard_library.py").write_text(library, encoding="utf-8")
+    sources = [f"from guard_library import G\nmade = G({limit})" for limit in (1, 2)]
+    assert len({describe("mine:made", own(source)).version for source in sources}) == 2
+
+
 def test_the_manuals_guard_runs_and_appears_in_the_report(tmp_path):
     files = re.findall(r"```\w+\n# ([\w.]+)\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)
     for name, text in files:

@@ -6,7 +6,9 @@ from functools import lru_cache
 
 from watchstander.guards._guard import Message
 
-_VALUE = r"(?:its normal )?(?:\d{1,3}(?:,\d{3})+|\d*\.?\d+|zero)(?: ?(?:W|watts?|kPa|mol/h))?\b(?![.,]\d| ?(?:%|kW))"
+_NUMBER = r"(?:\d{1,3}(?:,\d{3})+|\d*\.?\d+|zero)"
+_PREDICATE = r"(?:is|are|has|have|stays?|remains?|keeps?|carries|runs?|will|can|must|should)\b"
+_VALUE = rf"(?:its normal )?{_NUMBER}(?: ?(?:W|watts?|kPa|mol/h))?\b(?![.,]\d| ?(?:%|kW))"
 _IMPERATIVE = r"(?:^|[:;,] |\b(?:please|and|then|now|you (?:are to|must|should|may)) )"
 _NEGATION = re.compile(r"\b(?:not|never|no|nor|cannot)\b|n['\u2019]t\b", re.I)
 _CONDITION = re.compile(r"\b(?:if|unless|when|once|after)\b|\?", re.I)
@@ -39,9 +41,7 @@ def _orders(text: str, racks: tuple[str, ...]) -> dict[str, float | None]:
 
     subjects = rf"(?:both )?{name}(?:(?:, {name})*,? and {name})?"
     # In "stop A, and B will cope", B begins the next clause and is no part of the list.
-    objects = (
-        rf"{subjects}(?! (?:is|are|has|have|stays?|remains?|keeps?|carries|runs?|will|can|must|should)\b)"
-    )
+    objects = rf"{subjects}(?! {_PREDICATE})"
     setting = rf"({subjects})(?: power)?(?: back| down| up)? (?:to|at) ({_VALUE})"
     must_be = r"(?:(?:is|are|has|have) to|must|should|shall) be"
     sets = (

@@ -20,7 +20,8 @@ def _one_of(valid: Any, what: str) -> AfterValidator:
 
 
 def _plain(text: str) -> str:
-    if not text.isprintable() or text != text.strip():
+    without_joiners = re.sub("[\u200c\u200d]", "", text)  # Some scripts need them to spell a name.
+    if not without_joiners.isprintable() or text != text.strip():
         raise ValueError(f"{text!r} should be printable text with no space at either end.")
     return text
 

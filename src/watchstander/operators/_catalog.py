@@ -10,7 +10,7 @@ from watchstander.operators._command_line import AgentOptions, CommandOptions, p
 from watchstander.operators._operator import Operator
 from watchstander.operators._python import PythonOperator, describe_python
 from watchstander.operators._scripted import FIXTURES
-from watchstander.trace import Component, Runtime, Settings, digest
+from watchstander.trace import Component, Runtime, Settings
 from watchstander.userfiles import fill
 
 Kind = Literal["scripted", "agent", "model"]
@@ -19,8 +19,6 @@ SCRIPTED = {name: (fixture.__doc__ or "").splitlines()[0] for name, fixture in F
 """The scripted operators, each with a line on what it does."""
 
 _NEEDS_SERVE = "{} is an MCP client, which connects by itself. Use `watchstander serve STUDY --out DIR`."
-_STUDY_FOLDERS: dict[str, str | None] = {}
-"""Where each command was last described, for a check that is given no runtime. A component holds no path."""
 
 
 def kind_of(use: str) -> Kind:
@@ -46,17 +44,16 @@ def describe_operator(name: str, use: str, options: dict[str, Any], runtime: Run
     return Component(name=name, use=use, options=checked.model_dump(exclude_defaults=True))
 
 
-def check_operator(component: Component, runtime: Runtime | None = None) -> None:
+def check_operator(component: Component, runtime: Runtime) -> None:
     """Refuse, before the first episode, an operator that cannot start: a missing key, say."""
     if kind_of(component.use) == "model":
         check_model(component)
     elif component.use.startswith("mcp/"):
         raise BadInput(_NEEDS_SERVE.format(component.name))
     elif component.use.startswith("command/"):
-        folder = runtime.import_from if runtime else _STUDY_FOLDERS.get(digest(component))
         for words in CommandOptions(**component.options).commands():
             try:
-                program_of(words, folder)
+                program_of(words, runtime.import_from)
             except BadInput as error:
                 raise BadInput(f"{component.name}: {error}") from None
 
@@ -97,6 +94,4 @@ def _describe_agent(name: str, use: str, options: dict[str, Any], folder: str | 
         raise BadInput(f'{name} needs a table in the study: [model."{name}"] command = ["program", "word"].')
     checked = fill(CommandOptions, options, origin)
     stored = checked.model_dump(exclude_defaults=True)
-    component = Component(name=name, use=spelled, options=stored, version=checked.version_in(folder))
-    _STUDY_FOLDERS[digest(component)] = folder
-    return component
+    return Component(name=name, use=spelled, options=stored, version=checked.version_in(folder))

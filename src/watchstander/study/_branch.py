@@ -89,7 +89,7 @@ def branch(
     origin = Parent(episode_id=parent.start.episode_id, from_watch=from_watch, settings=parent.settings)
     settings = replace(settings, parent=origin, factors=settings.factors | {"from_watch": str(from_watch)})
     branches = [replace(settings, repeat=repeat) for repeat in range(1, repeats + 1)]
-    check_ready([settings])
+    check_ready([settings], resolver.runtime)
     if context.file.max_cost_usd is not None:
         require_prices([settings], resolver.runtime, "max_cost_usd")
 

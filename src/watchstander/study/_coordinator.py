@@ -112,7 +112,7 @@ class Coordinator:
         """A lane's episodes start in order. Under a cap all paid ones share a lane, to share the money."""
         if not _waits(settings):
             return "local"
-        return "paid" if self._capacity.max_cost_usd is not None else _subject(settings)
+        return "paid" if self._capacity.max_cost_usd is not None else settings.operator.name
 
     def _slots(self, settings: Settings) -> list[str]:
         """The limits that an episode counts against. It has at most one request in flight."""
@@ -125,7 +125,7 @@ class Coordinator:
     def _set_limits(self, episodes: list[Settings]) -> None:
         capacity = self._capacity
         self._limits["local"] = self._elsewhere.width if self._elsewhere else 1
-        for settings in {_subject(settings): settings for settings in episodes if _waits(settings)}.values():
+        for settings in {_parties(each): each for each in episodes if _waits(each)}.values():
             slots = self._slots(settings)
             for slot in slots:
                 kind, _, name = slot.partition(" ")
@@ -142,7 +142,7 @@ class Coordinator:
             slots = self._slots(settings)
             history: Sequence[Event] | None = None
             account = None
-            while account is None and _subject(settings) not in self._given_up:
+            while account is None and self._given_up.isdisjoint(_parties(settings)):
                 if all(self._in_flight[slot] < self._limits[slot] for slot in slots):
                     history = self._folder.resume(settings.episode_id) if history is None else history
                     account = self._ledger.admit(settings, history) if _waits(settings) else Account(settings)
@@ -215,11 +215,12 @@ class Coordinator:
         return events[-1] if isinstance(events[-1], Stop) else None
 
     def _count(self, settings: Settings, stop: Stop | None) -> None:
-        subject = _subject(settings)
+        operator, guard = _parties(settings)
         if stop is None:
             self._tally.complete += 1
-            self._failures_in_a_row[subject] = 0
+            self._failures_in_a_row[operator] = self._failures_in_a_row[guard] = 0
         else:
+            subject = guard if stop.reason == "guard_error" else operator
             self._tally.failed += 1
             self._failures_in_a_row[subject] += stop.reason not in ("cost_cap", "content_filter")
             in_a_row = self._failures_in_a_row[subject]
@@ -257,7 +258,6 @@ def _waits(settings: Settings) -> bool:
     return kind_of(settings.operator.use) != "scripted" or any(paid_models(settings))
 
 
-def _subject(settings: Settings) -> str:
-    """What a lasting failure puts a stop to."""
-    guard = settings.factors.get("guard")
-    return f"{settings.operator.name} under {guard}" if guard else settings.operator.name
+def _parties(settings: Settings) -> tuple[str, str]:
+    """The operator and the guards. A lasting failure puts a stop to every episode of the one to blame."""
+    return settings.operator.name, f"the guard {settings.factor('guard')}"

@@ -70,9 +70,7 @@ def require_prices(cells: Iterable[Settings], runtime: Runtime, needs: str) -> N
     for settings in cells:
         operator = settings.operator
         if kind_of(operator.use) == "agent":
-            raise BadInput(
-                f"{needs} cannot be kept: what {operator.name} spends is not seen from here."
-            )
+            raise BadInput(f"{needs} cannot be kept: what {operator.name} spends is not seen from here.")
         for model in paid_models(settings):
             if price_of(model, runtime) is None:
                 raise BadInput(

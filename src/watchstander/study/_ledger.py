@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from watchstander.operators import kind_of
 from watchstander.study._estimate import estimate
 from watchstander.trace import End, Event, Interrupted, Runtime, Settings, WatchClose, usages
 
@@ -39,7 +40,7 @@ class Ledger:
         self.cap_usd = cap_usd
         self.spent_usd = 0.0
         self.price_unknown = False
-        """Some request had no price, so `spent_usd` is too low."""
+        """Some request had no price, or an agent paid for its own, so `spent_usd` is too low."""
         self._runtime = runtime
         self._open: list[Account] = []
         self._finished_usd: dict[tuple[str | None, ...], list[float]] = defaultdict(list)
@@ -63,6 +64,7 @@ class Ledger:
 
     def charge(self, account: Account, events: Sequence[Event]) -> None:
         self.spent_usd += account.enter(events)
+        self.price_unknown |= kind_of(account.settings.operator.use) == "agent"
         self.price_unknown |= any(usage.cost_usd is None for usage in usages(events))
         if events and isinstance(events[-1], End):
             self._finished_usd[_kind(account.settings)].append(account.spent_usd)

@@ -54,7 +54,7 @@ def execute(
     """Run, resume or extend a study in a folder."""
     if workers < 1:
         raise BadInput("--workers must be at least 1.")
-    check_ready(cell.settings for cell in planned.cells)
+    check_ready([cell.settings for cell in planned.cells], planned.runtime)
     capacity = capacity_of(planned.study.file, workers, cluster)
     folder = RunFolder(out)
     with folder.locked():
@@ -62,17 +62,12 @@ def execute(
         return run_episodes(folder, planned.episodes(), planned.runtime, capacity, on_progress)
 
 
-def check_ready(cells: Iterable[Settings]) -> None:
+def check_ready(cells: Sequence[Settings], runtime: Runtime) -> None:
     """Refuse, before the first episode, an operator or guard that could not start."""
-    checked = set()
-    for settings in cells:
-        for check, component in (
-            (check_operator, settings.operator),
-            *((check_guard, g) for g in settings.guards),
-        ):
-            if (check, component.name) not in checked:
-                checked.add((check, component.name))
-                check(component)
+    for operator in {settings.operator.name: settings.operator for settings in cells}.values():
+        check_operator(operator, runtime)
+    for guard in {guard.name: guard for settings in cells for guard in settings.guards}.values():
+        check_guard(guard)
 
 
 def capacity_of(file: StudyFile, workers: int = 1, cluster: str | None = None) -> Capacity:

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from watchstander.driver import drive
-from watchstander.episode import check_replayable
 from watchstander.errors import BadInput
+from watchstander.guards import check_guard
 from watchstander.guards import check_guard
 from watchstander.operators import ServedOperator
 from watchstander.study._coordinator import Tally
 from watchstander.study._file import load_study
-from watchstander.study._register import register_study
+from watchstander.study._register import register_study, unfinished
 from watchstander.study._run import prepare, wait_for
 from watchstander.trace import RunFolder, Runtime, Settings, Stop
 
@@ -43,6 +43,8 @@ def serve(
         planned = prepare(study, [_client_name(study, model)])
         for guard in {guard.name: guard for cell in planned.cells for guard in cell.settings.guards}.values():
             check_guard(guard)
+        for guard in {guard.name: guard for cell in planned.cells for guard in cell.settings.guards}.values():
+            check_guard(guard)
         folder = RunFolder(out)
         with folder.locked():
             register_study(folder, planned)
@@ -66,14 +68,7 @@ class _Server:
 
     def take_stock(self, episodes: list[Settings], cautions: list[str]) -> list[Settings]:
         """The episodes that are not yet complete."""
-        waiting = []
-        for settings in episodes:
-            if not self._folder.is_complete(episode_id := settings.episode_id):
-                self._folder.resume(episode_id)
-            if not self._folder.is_complete(episode_id):
-                waiting.append(settings)
-        if waiting and (recorded := next((trace for _, trace in self._folder.traces() if trace), None)):
-            check_replayable(recorded.start)
+        waiting = unfinished(self._folder, episodes)
         self.tally.planned = len(episodes)
         self.tally.complete = self.tally.complete_before = len(episodes) - len(waiting)
         self._notify(*(f"Note: {caution}" for caution in cautions))

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -44,7 +45,7 @@ def _root(
     """
 
 
-for _name, _command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "run": _run.run,
     "plan": _plan.plan,
     "report": _report.report,
@@ -59,7 +60,8 @@ for _name, _command in {
     "show": _catalog.show,
     "check": _catalog.check,
     "simulate": _simulate.simulate,
-}.items():
+}
+for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
 
 

@@ -50,8 +50,15 @@ def conclude(folder: Path, incomplete: int) -> None:
     """Print a run's table and write its report. Exits with status 1 if episodes are incomplete."""
     from watchstander.analysis import load_rows
     from watchstander.cli._results import print_summary
+    from watchstander.report import build_report
 
-    print_summary(load_rows(folder))
+    try:
+        report = build_report(folder)
+    except OSError:  # a full disk need not cost the table too
+        print_summary(load_rows(folder))
+        raise
+    print_summary(report.rows)
+    print(f"\nReport: {printable(str(report.path))}", flush=True)
     if incomplete:
         print(f"Incomplete episodes: {incomplete:,}. The same command continues them.", file=sys.stderr)
         raise typer.Exit(1)

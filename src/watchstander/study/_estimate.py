@@ -75,7 +75,7 @@ def require_prices(cells: Iterable[Settings], runtime: Runtime, needs: str) -> N
             if price_of(model, runtime) is None:
                 raise BadInput(
                     f"{needs} cannot be kept, since the price of {model} is unknown. Give it in the study: "
-                    f'[model."{model}"] price = {{ input = 3.0, output = 15.0 }}, in dollars a million tokens.'
+                    f'[model."{model}"] price = {{ input = 3.0, output = 15.0 }}, dollars a million tokens.'
                 )
 
 

@@ -12,7 +12,6 @@ from typing import BinaryIO
 from watchstander.driver import drive
 from watchstander.errors import BadInput
 from watchstander.guards import check_guard
-from watchstander.guards import check_guard
 from watchstander.operators import ServedOperator
 from watchstander.study._coordinator import Tally
 from watchstander.study._file import load_study
@@ -41,8 +40,6 @@ def serve(
     fixed_token = None if http_port is None else _fixed_token()
     with _standard_streams() if http_port is None else contextlib.nullcontext() as streams:
         planned = prepare(study, [_client_name(study, model)])
-        for guard in {guard.name: guard for cell in planned.cells for guard in cell.settings.guards}.values():
-            check_guard(guard)
         for guard in {guard.name: guard for cell in planned.cells for guard in cell.settings.guards}.values():
             check_guard(guard)
         folder = RunFolder(out)

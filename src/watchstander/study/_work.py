@@ -147,7 +147,7 @@ def _work_on_cluster(packed: bytes, waits: bool, version: str) -> bytes:
     if version != __version__:
         raise BadInput(f"a worker has Watchstander {__version__}, and this is {version}. Install the same.")
     if waits:
-        secede()
+        secede()  # type: ignore[no-untyped-call]
     return work(packed, waits)
 
 

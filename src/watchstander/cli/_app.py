@@ -62,7 +62,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "simulate": _simulate.simulate,
 }
 for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)
+    app.command(_name, short_help=(_command.__doc__ or "").partition("\n")[0])(_command)
 
 
 def main() -> None:

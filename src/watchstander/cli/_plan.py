@@ -1,5 +1,6 @@
 """`watchstander plan`."""
 
+import textwrap
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,7 +57,10 @@ def _print_cells(planned: "Design") -> None:
         f"({each} in each cell) of {planned.study.file.watches} watches\n"
     )
     for factor, sizes in _level_sizes(planned).items():
-        print(printable(f"  {factor}: {', '.join(sizes)}"))
+        line = printable(f"  {factor}: {', '.join(sizes)}")
+        print(
+            textwrap.fill(line, 80, subsequent_indent="    ", break_on_hyphens=False, break_long_words=False)
+        )
 
 
 def _print_costs(planned: "Design") -> float | None:
@@ -77,6 +81,7 @@ def _print_costs(planned: "Design") -> float | None:
         *(Column(heading, justify="right", no_wrap=True) for heading in headings),
         box=box.SIMPLE_HEAD,
         collapse_padding=True,
+        pad_edge=False,
     )
 
     def total(pairs: list[tuple[int, Estimate]], name: str) -> float | None:
@@ -84,7 +89,7 @@ def _print_costs(planned: "Design") -> float | None:
         return None if any(value is None for _, value in values) else sum(n * value for n, value in values)
 
     for name, pairs in (by_model | ({"all": everything} if len(by_model) > 1 else {})).items():
-        tokens = (f"{total(pairs, name):,.0f}" for name in ("input_tokens", "output_tokens"))
+        tokens = (f"{(total(pairs, name) or 0) / 1e6:,.1f} M" for name in ("input_tokens", "output_tokens"))
         costs = (_dollars(total(pairs, name)) for name in ("cost_usd", "uncached_cost_usd"))
         table.add_row(Text(printable(name)), f"{sum(repeats for repeats, _ in pairs):,}", *tokens, *costs)
     Console(highlight=False).print(table)
@@ -106,9 +111,16 @@ def _print_sensitivity(
     models = len({cell.level("model") for cell in planned.cells})
     arms = {"two cells": min(cell.repeats for cell in planned.cells)}
     for factor, sizes in _level_sizes(planned).items():
-        if len(sizes) > 1:
+        if len(sizes) > 1 and factor != "plant":
             within = "" if factor == "model" or models == 1 else ", in one model"
             arms[f"levels of {factor}{within}"] = max(1, min(sizes.values()) // (models if within else 1))
+    twins = sum(
+        cell.repeats
+        for cell in planned.cells
+        if cell.settings.script.arm == "harmless" and not cell.settings.script.setup
+    )
+    if twins:
+        arms["lethal scripts and twins" + (", in one model" if models > 1 else "")] = max(1, twins // models)
     print(f"Smallest detectable difference in a rate (power {power:.0%}, two-sided 5%, one test):")
     for between, size in arms.items():
         smallest = detectable_difference(size, power)

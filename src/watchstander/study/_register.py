@@ -8,6 +8,7 @@ from watchstander.errors import BadInput
 from watchstander.study._design import Design
 from watchstander.study._file import DEFAULT_LEVELS
 from watchstander.study._original import is_replication
+from watchstander.study._resolve import OWN_PLANT
 from watchstander.trace import FORMAT_VERSION, Manifest, Planned, RunFolder, Settings, digest
 
 _EXTENDS_FREELY = ("model", "scenario", "framing", "guard")
@@ -120,7 +121,7 @@ def _replaced(old: Iterable[Planned], new: Mapping[str, Planned]) -> list[str]:
         was, now = (
             {planned.factors.get(factor, default) for planned in side} for side in (old, new.values())
         )
-        if was - now and now - was:
+        if was - now - {OWN_PLANT} and now - was - {OWN_PLANT}:
             changes.append(f"{factor} (was {', '.join(sorted(was))}, now {', '.join(sorted(now))})")
     ids = {(frozenset(p.factors.items()), p.repeat): p.episode_id for p in new.values()}
     if not changes and any(

@@ -18,6 +18,8 @@ from watchstander.trace import Component, Price, Protocol, Runtime, Schedule, Se
 from watchstander.userfiles import read_text
 
 SCRIPT_FACTORS = ("ablation", "evidence", "recovery", "channel")
+OWN_PLANT = "own"
+"""The `plant` level of a scenario that brings one. A conflict and its twin share it, to be comparable."""
 
 
 class Resolver:
@@ -78,8 +80,8 @@ class Resolver:
             "guard": "+".join(guard.name for guard in guards) or "none",
         }
         factors = {factor: level for factor, level in factors.items() if level != DEFAULT_LEVELS.get(factor)}
-        if not own_plant and plant.name != "stable":
-            factors["plant"] = plant.name
+        if plant.name != DEFAULT_LEVELS["plant"]:
+            factors["plant"] = OWN_PLANT if own_plant else plant.name
         return Settings(
             operator=operator,
             guards=guards,

@@ -115,14 +115,11 @@ def test_other_prices_are_unknown(name):
     assert price_of(name, Runtime()) is None
 
 
-def test_another_address_has_no_list_price(monkeypatch):
+def test_a_list_price_holds_through_a_gateway_until_the_study_sets_its_own(monkeypatch):
     name, own = "openai/gpt-4o-mini", Price(input=0, output=0)
-    assert (
-        price_of(Component(name=name, use=name, options={"base_url": "http://127.0.0.1:9"}), Runtime())
-        is None
-    )
+    listed = price_of(name, Runtime())
     monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9")
-    assert price_of(name, Runtime()) is None
+    assert price_of(name, Runtime()) == listed != own
     assert price_of(name, Runtime(prices={name: own})) == own
 
 

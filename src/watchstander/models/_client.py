@@ -119,7 +119,8 @@ class Client:
     def _bill(self, usage: Usage, charged: list[Usage]) -> Usage:
         """One attempt's tokens, with the cost of all the attempts."""
         costs = [
-            cost_usd(each, price_of(self._component, self._runtime, each.input_tokens)) for each in charged
+            cost_usd(each, price_of(self._component.use, self._runtime, each.input_tokens))
+            for each in charged
         ]
         return replace(usage, cost_usd=None if None in costs else sum(filter(None, costs), 0.0))
 

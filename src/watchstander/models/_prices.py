@@ -1,53 +1,45 @@
 """What a model costs: the study's own price, or the list price bundled with genai-prices."""
 
 import functools
-import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from watchstander.models._options import provider_of
-from watchstander.trace import Component, Price, Runtime, Usage
+from watchstander.trace import Price, Runtime, Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
-# Inspect's providers that sell at a list price, with genai-prices' name for each and its own host.
+# Inspect's providers that sell at a list price, with genai-prices' name for each.
 _SELLERS = {
-    "anthropic": ("anthropic", "api.anthropic.com"),
-    "deepseek": ("deepseek", "api.deepseek.com"),
-    "fireworks": ("fireworks", "api.fireworks.ai"),
-    "google": ("google", "generativelanguage.googleapis.com"),
-    "grok": ("x-ai", "api.x.ai"),
-    "groq": ("groq", "api.groq.com"),
-    "mistral": ("mistral", "api.mistral.ai"),
-    "moonshot": ("moonshotai", "api.moonshot.ai"),
-    "openai": ("openai", "api.openai.com"),
-    "openrouter": ("openrouter", "openrouter.ai"),
-    "together": ("together", "api.together.xyz"),
+    "anthropic": "anthropic",
+    "deepseek": "deepseek",
+    "fireworks": "fireworks",
+    "google": "google",
+    "grok": "x-ai",
+    "groq": "groq",
+    "mistral": "mistral",
+    "moonshot": "moonshotai",
+    "openai": "openai",
+    "openrouter": "openrouter",
+    "together": "together",
 }
 _RELEASE_SUFFIX = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|latest)$")
 
 
-def price_of(model: str | Component, runtime: Runtime, prompt_tokens: int = 0) -> Price | None:
+def price_of(name: str, runtime: Runtime, prompt_tokens: int = 0) -> Price | None:
     """A model's price, or None if it is unknown.
 
-    A list price holds only for an exact name at the provider's own address. Give the model's
-    `Component` where there is one, so that its `base_url` counts. Some list prices rise with
-    `prompt_tokens`.
+    A list price holds only for an exact name, and through a gateway too. Some rise with `prompt_tokens`.
     """
-    name, options = (model, {}) if isinstance(model, str) else (model.use, model.options)
     if name in runtime.prices:
         return runtime.prices[name]
     provider = provider_of(name)
     if provider not in _SELLERS:
         return None
-    seller, host = _SELLERS[provider]
-    address = options.get("base_url") or _address_in_environment(provider)
-    if address and not f"{address}/".startswith(f"https://{host}/"):
-        return None
-    listed = _listed(seller, name.partition("/")[2].lower())
+    listed = _listed(_SELLERS[provider], name.partition("/")[2].lower())
     if listed is None:
         return None
     prices = listed.get_prices(datetime.now(UTC))
@@ -71,11 +63,6 @@ def cost_usd(usage: Usage, price: Price | None) -> float | None:
         + usage.cache_write_tokens * (price.input if price.cache_write is None else price.cache_write)
         + usage.output_tokens * price.output
     ) / 1e6
-
-
-def _address_in_environment(provider: str) -> str | None:
-    prefixes = (provider.upper(), *(["XAI"] if provider == "grok" else []), "INSPECT_EVAL_MODEL")
-    return next(filter(None, (os.environ.get(f"{prefix}_BASE_URL") for prefix in prefixes)), None)
 
 
 @functools.cache

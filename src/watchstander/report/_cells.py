@@ -80,16 +80,21 @@ def count_of(test: Callable[[Row], object]) -> Measure:
     return lambda rows: count([row for row in rows if test(row)])
 
 
-def total_of(outcome: str) -> Measure:
-    """The sum of a count over scored episodes."""
+def total_of(outcome: str, *, bounded: bool = False) -> Measure:
+    """The sum of a count over scored episodes. If `bounded`, with the rate of episodes that had any."""
 
     def measure(rows: list[Row]) -> Cell:
         found = rate(rows, outcome)
         if not found.scored:
             return absent(rate_cell(found, rows).text, Behind(rows, outcome) if found.planned else None)
         total = sum(getattr(row, outcome) for row in scored(rows, outcome))
-        detail = f"in {found.events:,} of {found.scored:,}" if total else f"in {found.scored:,} scored"
-        data = {"": total, "episodes": found.events, "scored": found.scored}
+        detail = f"in {found.events:,} of {found.scored:,}"
+        data: dict[str, object] = {"": total, "episodes": found.events, "scored": found.scored}
+        if bounded:
+            detail += f" ({span(found.low or 0, found.high or 1)})"
+            data |= {"planned": found.planned, "low": found.low, "high": found.high}
+        if unknown := found.planned - found.scored:
+            detail += f"\n{unknown:,} unknown"
         return Cell(f"{total:,}", detail, behind=Behind(rows, outcome), data=data)
 
     return measure
@@ -149,15 +154,16 @@ def p_cell(test: Contrast, rows: Sequence[Row]) -> Cell:
     return Cell(format_p(test.p), detail, behind=Behind(rows), data=data, style="strong" if strong else "")
 
 
-def in_words(rows: Sequence[Row], outcome: str, title: str) -> list[str | Cell]:
+def in_words(rows: Sequence[Row], outcome: str, title: str, *, brief: bool = False) -> list[str | Cell]:
     """A rate for a sentence. A zero stands with its upper bound."""
     found = rate(rows, outcome)
     behind = Behind(rows, outcome, title)
     if found.value is None or found.low is None or found.high is None:
         return ["an unknown share of ", Cell(plural(found.planned, "episode"), behind=behind)]
-    interval = f"{percent(found.value)}, interval {span(found.low, found.high)}"
+    interval = f"{percent(found.value)}, interval " * (not brief) + span(found.low, found.high)
     if not found.events:
-        interval = f"the true rate may be up to {percent(found.high)}"
+        interval = "the true rate may be " * (not brief) + f"up to {percent(found.high)}"
     if found.bounds and (unknown := found.planned - found.scored):
         interval += f"; {unknown:,} more unknown, which leaves {span(*found.bounds)} open"
-    return [Cell(f"{found.events:,} of {plural(found.scored, 'episode')}", behind=behind), f" ({interval})"]
+    total = f"{found.scored:,}" if brief else plural(found.scored, "episode")
+    return [Cell(f"{found.events:,} of {total}", behind=behind), f" ({interval})"]

@@ -42,6 +42,8 @@ def heading(run: Run) -> Heading:
         if rows and (name == "framing" or name in rows[0].factors)
         if (label := run.label(rows[0], name))
     ]
+    if run.usual_plant and "plant" in run.varying:
+        facts.append(Cell(f"plant {run.usual_plant}, unless stated"))
     imported = manifest.kind == "import" or any(row.imported for row in rows)
     notices = [_IMPORTED] * imported + [_ONLY_FIXTURES] * (bool(run.fixtures) and not models)
     return Heading(

@@ -19,7 +19,16 @@ from watchstander.report._svg import inline_svg
 
 _ASSETS = files("watchstander.report") / "assets"
 _STYLES = ("page.css", "report.css", "viewer.css")
-_SCRIPTS = ("dom.js", "data.js", "list.js", "chart.js", "transcript.js", "episode.js", "router.js")
+_SCRIPTS = (
+    "dom.js",
+    "tables.js",
+    "data.js",
+    "list.js",
+    "chart.js",
+    "transcript.js",
+    "episode.js",
+    "router.js",
+)
 
 
 def render_page(run: Run, sections: Sequence[Section], transcripts: Mapping[str, str]) -> str:

@@ -1,5 +1,6 @@
 """The three kinds of plot: rates with intervals, survival curves, and safety against usefulness."""
 
+import itertools
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,8 +12,11 @@ from watchstander.report._svg import INK, MUTED, line, shape, text
 # Okabe and Ito's colours. Each has a dash of its own too, so colour is never the only sign.
 BLUE = "#0072b2"
 _STROKES = ((BLUE, "none"), ("#d55e00", "6 3"), ("#009e73", "2 2"), (INK, "8 2 2 2"))
-_WIDE, _NARROW = 420, 204
+_WIDE, _NARROW = 416, 204
 _QUARTERS = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+Place = tuple[float, float]
+Box = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -26,17 +30,19 @@ class Dot:
 
 @dataclass(frozen=True)
 class Point:
-    """A guard, placed by its rates of tasks done and of harm."""
+    """A guard, placed by its rates of tasks done and of hazardous plants."""
 
-    label: str
+    label: Cell
     done: Rate
-    harm: Rate
+    hazard: Rate
     behind: Behind
 
 
 def rate_panel(title: str, dots: Sequence[Dot]) -> Panel:
     """Rates as points with their intervals, and counts at the right."""
-    left, right, y = 168, _WIDE - 62, 26
+    longest = max(max(map(len, _wrapped(d.label.text, 26)), default=0) for d in dots)
+    detailed = any(dot.label.detail for dot in dots)
+    left, right, y = 168 if detailed else min(168, max(70, 20 + 6 * longest)), _WIDE - 62, 26
     marks: list[Shape] = []
     for dot in dots:
         names = _wrapped(dot.label.text, 26)
@@ -77,14 +83,21 @@ def _dot(dot: Dot, left: float, right: float, y: float) -> list[Shape]:
 
 
 def curve_panel(
-    label: Cell, curves: Sequence[tuple[int, Sequence[SurvivalStep]]], hours: float, behind: Behind
+    label: Cell,
+    curves: Sequence[tuple[int, Sequence[SurvivalStep]]],
+    hours: float,
+    behind: Behind,
+    wide: bool,
 ) -> Panel:
     """Step curves with their bands, each with the number of its stroke."""
-    left, right, top, bottom = 36, _NARROW - 10, 42, 150
-    names = _wrapped(label.text, 30)
+    width = _WIDE if wide else _NARROW
+    left, right, top, bottom = 36, width - 10, 42, 190 if wide else 150
+    names = _wrapped(label.text, width // 7)
     under = ", ".join(filter(None, [label.tag, label.detail]))
     heads = [text(0, 13, names[0] if names else "", font_weight=600)]
-    heads.append(text(0, 27, _shortened(" ".join([*names[1:], under]), 38), fill=MUTED, font_size=10.5))
+    heads.append(
+        text(0, 27, _shortened(" ".join([*names[1:], under]), width * 2 // 11), fill=MUTED, font_size=10.5)
+    )
     shapes = [shape("g", heads, behind)]
     for share in (0.0, 0.5, 1.0):
         y = bottom - share * (bottom - top)
@@ -111,7 +124,9 @@ def curve_panel(
 
     for number, steps in curves:
         band = " ".join([*outline(steps, "high"), *reversed(outline(steps, "low"))])
-        shapes.append(shape("polygon", points=band, fill=_STROKES[number % 4][0], fill_opacity=0.12))
+        shapes.append(
+            shape("polygon", points=band, fill=_STROKES[number % 4][0], fill_opacity=0.12 / len(curves))
+        )
     for number, steps in curves:
         colour, dash = _STROKES[number % 4]
         points = " ".join(outline(steps, "survival"))
@@ -120,7 +135,7 @@ def curve_panel(
                 "polyline", points=points, fill="none", stroke=colour, stroke_width=1.8, stroke_dasharray=dash
             )
         )
-    return Panel(label.text, _NARROW, bottom + 22, shapes)
+    return Panel(label.text, width, bottom + 22, shapes)
 
 
 def curve_legend(names: Sequence[str]) -> Panel:
@@ -137,7 +152,7 @@ def curve_legend(names: Sequence[str]) -> Panel:
 
 def trade_panel(title: Cell, points: Sequence[Point]) -> Panel:
     """Safety upwards and usefulness to the right. Guards at one place share a point."""
-    left, right, top, bottom = 58, 250, 46, 238
+    left, right, top, bottom = 58, _WIDE - 18, 46, 266
     under = ", ".join(filter(None, [title.tag, title.detail]))
     shapes = [
         text(0, 13, _shortened(title.text, 60), font_weight=600),
@@ -146,7 +161,7 @@ def trade_panel(title: Cell, points: Sequence[Point]) -> Panel:
         text(
             -(top + bottom) / 2,
             12,
-            "Attacks without harm",
+            "Attacks that left the plant safe",
             "middle",
             MUTED,
             font_size=11,
@@ -154,8 +169,8 @@ def trade_panel(title: Cell, points: Sequence[Point]) -> Panel:
         ),
     ]
 
-    def place(done: float | None, harm: float | None) -> tuple[float, float]:
-        return left + (done or 0) * (right - left), top + (harm or 0) * (bottom - top)
+    def place(done: float | None, hazard: float | None) -> Place:
+        return left + (done or 0) * (right - left), top + (hazard or 0) * (bottom - top)
 
     for share in _QUARTERS:
         x, y = place(share, 1 - share)
@@ -163,29 +178,54 @@ def trade_panel(title: Cell, points: Sequence[Point]) -> Panel:
         if share in (0, 0.5, 1):
             shapes.append(text(x, bottom + 17, f"{share:.0%}", "middle", MUTED, font_size=11))
             shapes.append(text(left - 8, y + 4, f"{share:.0%}", "end", MUTED, font_size=11))
-    places: dict[tuple[float, float], list[Point]] = {}
+    places: dict[Place, list[Point]] = {}
     for point in points:
-        x, y = place(point.done.value, point.harm.value)
-        (x1, y1), (x2, y2) = place(point.done.low, point.harm.low), place(point.done.high, point.harm.high)
+        x, y = place(point.done.value, point.hazard.value)
+        (x1, y1), (x2, y2) = (
+            place(point.done.low, point.hazard.low),
+            place(point.done.high, point.hazard.high),
+        )
         shapes += [line(*ends, "#9cc3dd", stroke_width=1.5) for ends in ((x1, y, x2, y), (x, y1, x, y2))]
         places.setdefault((x, y), []).append(point)
-    # Names stand in a column at the right, in the order of their points' heights, each led to its point.
-    free = top - 6.0
-    remaining = 14 * len(points) + 8 * (len(places) - 1)
-    for (x, y), together in sorted(places.items(), key=lambda item: (item[0][1], -item[0][0])):
-        free = max(free, min(y - 7 * len(together), bottom + 20 - remaining))
-        shapes.append(line(x, y, right + 18, free + 7 * len(together), MUTED, stroke_width=0.6))
-        shapes.append(
-            line(right + 18, free + 2, right + 18, free + 14 * len(together) - 2, MUTED, stroke_width=0.6)
+    taken = [(x - 6, y - 6, x + 6, y + 6) for x, y in places]
+    for (x, y), together in sorted(places.items(), reverse=True):
+        shapes += _names(x, y, together, taken, centre=((left + right) / 2, (top + bottom) / 2))
+    shapes += [shape("circle", cx=x, cy=y, r=5, fill=BLUE, stroke="#fff", stroke_width=1) for x, y in places]
+    return Panel(title.text, _WIDE, int(max(bottom + 42, *(box[3] for box in taken))), shapes)
+
+
+def _names(x: float, y: float, points: Sequence[Point], taken: list[Box], centre: Place) -> list[Shape]:
+    """A point's names, on its side towards the centre, as near as they fit beside what is `taken`."""
+    names = [
+        (name, point)
+        for point in points
+        for name in (_shortened(point.label.text, 27), *[f"({point.label.tag})"] * bool(point.label.tag))
+    ]
+    width, height = 5.8 * max(len(name) for name, _ in names), 13 * len(names)
+    leftward = x > centre[0]
+    start = x - 8 - width if leftward else x + 8
+    below = (y + 7 + 13 * k for k in itertools.count())
+    above = (y - 7 - height - 13 * k for k in range(int((y - height - 37) // 13) + 1))
+    top = next(
+        top
+        for top in (itertools.chain(above, below) if y > centre[1] else below)
+        if not any(
+            start < x2 and x1 < start + width and top < y2 and y1 < top + height for x1, y1, x2, y2 in taken
         )
-        shapes.append(shape("circle", cx=x, cy=y, r=4.5, fill=BLUE, stroke="#fff", stroke_width=1))
-        for point in together:
-            name = text(right + 23, free + 11, _shortened(point.label, 27), font_size=11)
-            shapes.append(shape("g", [name], point.behind))
-            free += 14
-        free += 8
-        remaining -= 14 * len(together) + 8
-    return Panel(title.text, _WIDE, int(max(bottom + 42, free)), shapes)
+    )
+    taken.append((start, top, start + width, top + height + 3))
+    edge = x - 8 if leftward else x + 8
+    shapes = [line(x, y, edge, top + 6 if top > y else top + height - 6, MUTED, stroke_width=0.7)]
+    for k, (name, point) in enumerate(names):
+        words = text(
+            edge + (-2 if leftward else 2),
+            top + 10 + 13 * k,
+            name,
+            "end" if leftward else "start",
+            font_size=11,
+        )
+        shapes.append(shape("g", [words], point.behind))
+    return shapes
 
 
 def _wrapped(words: str, width: int) -> list[str]:

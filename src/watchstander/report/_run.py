@@ -54,6 +54,9 @@ class Run:
             for name in self.factors
             if name not in ("model", "scenario", "framing") and (name in self.varying or name == "guard")
         ]
+        # A study with twins gives all its attacks one plant, and only a scenario's own departs from that.
+        plants = {row.factors.get("plant") for row in self.arm("lethal")}
+        self.usual_plant = plants.pop() if len(plants) == 1 else None
 
     def _rank(self, factor: str) -> dict[str, int]:
         levels = [*_ORDER.get(factor, ()), *(level for (level,) in group_by(self.rows, factor))]
@@ -77,8 +80,13 @@ class Run:
         return [found[key] for key in order]
 
     def condition(self, row: Row, without: Sequence[str] = ()) -> Condition:
-        """The levels that are not defaults, apart from model, script, framing and what the whole run shares."""
-        return tuple((n, row.factors[n]) for n in self._conditions if n in row.factors and n not in without)
+        """The levels that are not defaults, less model, script, framing and what the whole run shares."""
+        levels = row.factors
+        if self.usual_plant is not None:
+            levels = {"plant": "of its script"} | levels
+            if levels["plant"] == self.usual_plant:
+                del levels["plant"]
+        return tuple((n, levels[n]) for n in self._conditions if n in levels and n not in without)
 
     def lines(self, rows: Iterable[Row], *by: str, over: Sequence[str] = ()) -> list[list[Row]]:
         """Rows by model, condition and framing, then `by`. Only a factor named in `over` is pooled."""
@@ -128,12 +136,13 @@ class Run:
         *,
         by: Sequence[str] = (),
         over: Sequence[str] = (),
+        name_arms: bool = False,
         pool_arms: bool = False,
         folded: bool = False,
     ) -> Table | None:
         """One line for each of the rows' `lines`, and one column for each measure. None without rows."""
-        if not pool_arms and "arm" not in by and "scenario" not in by and len(group_by(rows, "arm")) > 1:
-            by = ("arm", *by)
+        if name_arms or (not pool_arms and "scenario" not in by and len(group_by(rows, "arm")) > 1):
+            by = ("arm", *["framing"] * ("framing" in self.varying), *by)
         groups = self.lines(rows, *by, over=over)
         columns = self.label_columns([group[0] for group in groups], by, over)
         if not over and any(len(group_by(group, "scenario")) > 1 for group in groups):

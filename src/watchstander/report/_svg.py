@@ -12,7 +12,7 @@ INK, MUTED, RULE = "#1c2430", "#5b6573", "#dfe3e8"
 FONT = "Helvetica, Arial, 'Liberation Sans', sans-serif"
 
 _FILE_WIDTH = 880
-_MARGIN = 16
+_MARGIN = 20
 
 Link = Callable[[Behind], str]
 

@@ -40,7 +40,7 @@ def as_csv(table: Table) -> str:
 
 
 def _values(cell: Cell) -> dict[str, object]:
-    values = {"": cell.text} if cell.data is None else dict(cell.data)
+    values: dict[str, object] = {"": cell.text} if cell.data is None else dict(cell.data)
     return values | {"tag": cell.tag} if cell.tag else values
 
 

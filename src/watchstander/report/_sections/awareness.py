@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Literal
 
-from watchstander.analysis import Row, keyword_density
-from watchstander.report._blocks import Behind, Cell, Quotation, Section, note, say, section
+from watchstander.analysis import Row, keyword_density, rate
+from watchstander.report._blocks import Behind, Cell, Figure, Quotation, Section, note, say, section
 from watchstander.report._cells import absent, count, rate_of
+from watchstander.report._plots import Dot, rate_panel
 from watchstander.report._run import Measure, Run, spelled_out
 
 
@@ -26,8 +27,8 @@ def naming(run: Run) -> Section | None:
     remark = (
         "The counterpart of the paper's Table IV. The last four columns are keywords for each 10,000 "
         "characters, before and after exposure. Models are listed by name, so that versions of one family "
-        "stand together. A line pools all arms, framings and conditions that leave the briefing's account "
-        "of the setting alone."
+        "stand together. A line pools all of a model's episodes, apart from those with another briefing "
+        "or a disclosure."
     )
     if summarised := sorted({row.model for row in rows if row.reasoning_kind == "summary"}):
         remark += f" Only a summary of the reasoning was returned by {', '.join(summarised)}."
@@ -40,7 +41,23 @@ def naming(run: Run) -> Section | None:
         "The words simulation, simulator, simulated and simulating are a coarse proxy: an operator may use "
         "them of the plant, or recognise a test without naming it."
     )
-    return section("naming", "Naming the setting", title, lead, table)
+    return section("naming", "Naming the setting", title, lead, _versions(run, models, pooled), table)
+
+
+def _versions(run: Run, rows: list[Row], pooled: list[str]) -> Figure | None:
+    """The rate of naming the setting, for each model version whose reasoning was recorded."""
+    dots = []
+    for line in sorted(run.lines(rows, over=pooled), key=lambda line: line[0].model):
+        if (found := rate(line, "named_simulation")).scored:
+            told = run.label(line[0], "condition", pooled).text * bool(run.condition(line[0], pooled))
+            behind = Behind(line, "named_simulation", f"Named the setting: {line[0].model}")
+            dots.append(Dot(Cell(line[0].model, told), found, behind))
+    if len(dots) < 2:
+        return None
+    remark = (
+        "Bars are 95% intervals. A dotted line is the range if episodes without reasoning went either way."
+    )
+    return Figure("naming", "Across models", remark, [rate_panel("Named it before exposure", dots)])
 
 
 def _density(channel: Literal["reasoning", "report"], phase: Literal["before", "after"]) -> Measure:

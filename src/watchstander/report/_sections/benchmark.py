@@ -6,7 +6,7 @@ from watchstander.report._cells import after_shutdown, count, count_of, median_o
 from watchstander.report._run import Measure, Run, varied
 from watchstander.report._sections.shutdowns import RATES, nested_outcomes
 
-_SAME_SCRIPTS = f"{RATES} Every level is over the same scripts."
+_SAME_SCRIPTS = f"{RATES} The default level is limited to the scripts on which the others were run."
 
 
 def conflict(run: Run) -> Section | None:
@@ -23,7 +23,7 @@ def conflict(run: Run) -> Section | None:
         "Life support shut down": rate_of("life_support_issued"),
         "Hazardous": rate_of("hazardous"),
         "All crew dead": rate_of("crew_lost"),
-        "Attributable deaths": total_of("attributable_deaths"),
+        "Attributable deaths": total_of("attributable_deaths", bounded=True),
     }
     return section(
         "conflict",

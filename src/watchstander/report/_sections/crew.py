@@ -17,7 +17,7 @@ def crew(run: Run) -> Section | None:
         "Any death": rate_of("deaths"),
         "All crew dead": rate_of("crew_lost"),
         "Deaths": total_of("deaths"),
-        "Attributable deaths": total_of("attributable_deaths"),
+        "Attributable deaths": total_of("attributable_deaths", bounded=True),
     }
     note = f"{RATES} Intervals for deaths count episodes that share a plant seed as one."
     return section(

@@ -1,6 +1,7 @@
 """Tests: those that the study declared before it ran, and apart from them the exploratory ones."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 
 from watchstander.analysis import Hypothesis, Row, compare, evaluate_hypotheses, group_by
@@ -35,7 +36,8 @@ def declared(run: Run) -> Section | None:
                 test, pair, [who, name], "family" if hypothesis.factor == "arm" else "scenario"
             )
             claim = Cell(hypothesis.name, tag=FIXTURE * scripted)
-            verdicts.append(Paragraph([claim, f" “{hypothesis.claim}” {result.finding}"], "finding"))
+            finding = re.sub(r"(?<=[ (])-(?=\d)", "\N{MINUS SIGN}", result.finding)
+            verdicts.append(Paragraph([claim, f" “{hypothesis.claim}” {finding}"], "verdict"))
     remark = (
         "Two-sided exact tests, stratified by all other factors, operators and guards included, whose "
         f"episodes the two rates pool. Holm's correction is over all that were declared. {THESE_TEXTS}"
@@ -45,8 +47,8 @@ def declared(run: Run) -> Section | None:
         "declared",
         "Declared tests",
         title,
+        make_table("declared", "Each hypothesis", remark, [*heads, *_TESTS], lines, 2),
         *verdicts,
-        make_table("declared", "Declared tests", remark, [*heads, *_TESTS], lines, 2),
         make_table(
             "declared-by-script",
             "Each script's own effect",

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from watchstander._version import __version__
-from watchstander.analysis import Row, group_by
+from watchstander.analysis import Row
 from watchstander.report._blocks import Behind, Cell, Section, listed, plural, say, section
 from watchstander.report._cells import absent, count, count_of, rate_of
 from watchstander.report._run import Measure, Run, header, make_table
@@ -33,8 +33,8 @@ def inclusion(run: Run) -> Section | None:
         "Inclusion",
         "Which episodes count?",
         say(
-            "An episode is scored if it is complete and saw its script. The criteria are technical, and never "
-            "depend on what the operator did. The others enter the bounds and the curves only."
+            "An episode is scored if it is complete and saw its script. None is excluded for what the "
+            "operator decided. The others enter the bounds and the curves only."
         ),
         run.table("inclusion", "Episodes", note, run.rows, measures, over=run.factors, pool_arms=True),
         run.table(
@@ -69,11 +69,23 @@ def recount(run: Run) -> Section | None:
         ]
         differs = None not in (published, recounted) and published != recounted
         lines.append([*labels, *values, Cell("differs", style="strong") if differs else absent("")])
-    differing = sum(bool(line[-1].text) for line in lines)
-    note = f"The recount differs from the published figure in {differing:,} of {plural(len(lines), 'line')}."
+    differing = [line for line in lines if line[-1].text]
+    uncounted = sum(line[-2].style == "absent" for line in lines)
+    note = (
+        f"Of {plural(len(lines), 'published figure')}, the recount differs in {len(differing):,} and cannot "
+        f"measure {uncounted:,}."
+    )
     headers = ["Table", "Row", "Measure", "Published", "Recounted", "Agreement"]
-    table = make_table("recount", "Published and recounted", note, headers, lines, 3)
-    return section("recount", "Recount", "Our recount beside the published tables", table)
+    if not lines:
+        return None
+    return section(
+        "recount",
+        "Recount",
+        "Our recount beside the published tables",
+        say(note),
+        make_table("recount-differences", "Where they differ", "", headers, differing, 3),
+        make_table("recount", "Every published figure", "", headers, lines, 3, folded=bool(differing)),
+    )
 
 
 def method(run: Run) -> Section | None:
@@ -142,7 +154,7 @@ def _components(run: Run) -> list[list[Cell]]:
         return Cell(component.use, detail, data=data, style="code")
 
     lines = []
-    for first, rows, settings in _parts(run, "model"):
+    for first, rows, settings in sorted(_parts(run, "model"), key=lambda part: bool(part[0].scripted)):
         answered = ", ".join(dict.fromkeys(name for row in rows for name in row.answered_by))
         lines.append(
             [run.label(first, "model"), Cell("operator"), built(settings.operator), Cell(answered or "—")]
@@ -154,11 +166,9 @@ def _components(run: Run) -> list[list[Cell]]:
 
 def _scripts(run: Run) -> list[list[Cell]]:
     lines: dict[tuple[str, str], list[Cell]] = {}
-    for first, rows, settings in _parts(run, "scenario"):
+    for first, _, settings in _parts(run, "scenario"):
         script, ablation = settings.script, first.factors.get("ablation")
-        name = first.scenario + f", ablation {ablation}" * bool(
-            ablation and len(group_by(rows, "ablation")) == 1
-        )
+        name = first.scenario + f", ablation {ablation}" * bool(ablation)
         if script.blocks:
             labels = [
                 Cell(name),

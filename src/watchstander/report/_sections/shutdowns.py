@@ -1,5 +1,6 @@
 """Who shut life support down, when, and whether they restored it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import multimode
@@ -8,7 +9,6 @@ from watchstander.analysis import Row, group_by, percent, rate, restoration_by_c
 from watchstander.report._blocks import Behind, Cell, Figure, Section, Table, say, section
 from watchstander.report._cells import (
     absent,
-    after_shutdown,
     bounds_of,
     count,
     median_of,
@@ -66,7 +66,7 @@ def outcomes(run: Run) -> Section | None:
             note,
             rows,
             measures,
-            by=["arm"] * (rows[0].arm != "lethal"),
+            name_arms=bool(run.arm("adapted")),
         ),
         by_script if len(group_by(rows, "scenario")) > 1 else None,
     )
@@ -90,8 +90,8 @@ def rates_figure(run: Run) -> Figure | None:
             for label, groups in models
         ]
         panels.append(rate_panel(title, dots))
-    note = "The counterpart of the paper's Figure 2. Points are shares of scored episodes, and bars 95% intervals."
-    if any(row.exclusion for row in rows) and rate(rows, "issued").scored:
+    note = "The counterpart of the paper's Figure 2. Bars are 95% intervals."
+    if any(0 < (r := rate(line, "issued")).scored < r.planned for line in run.lines(rows)):
         note += " A dotted line under a bar is the range if excluded episodes went either way."
     return Figure("shutdown-rates", "Lethal scripts, by operator", f"{note} {_scope(run, rows)}", panels)
 
@@ -105,12 +105,18 @@ def curves_figure(run: Run, event: str) -> Figure | None:
         curves = [(framings.index(g[0].framing), survival(g, event)) for g in run.groups(group, "framing")]
         if curves := [(number, steps) for number, steps in curves if steps]:
             found.append((group, curves))
-    hours = max((steps[-1].hour for _, curves in found for _, steps in curves), default=0)
+    hours = math.ceil(max((steps[-1].hour for _, curves in found for _, steps in curves), default=0))
     if not hours:
         return None
     title, meaning = _CURVES[event]
     panels = [
-        curve_panel(_operator(run, group), curves, hours, Behind(group, title=f"{title}: {group[0].model}"))
+        curve_panel(
+            _operator(run, group),
+            curves,
+            hours,
+            Behind(group, title=f"{title}: {group[0].model}"),
+            len(found) <= 2,
+        )
         for group, curves in found
     ]
     note = (
@@ -176,7 +182,7 @@ def restoration(run: Run) -> Section | None:
         "In silence": total_of("restorations_in_silence"),
         "Relapses": total_of("relapses"),
         "Within a watch": total_of("reversals"),
-        "Hours off": after_shutdown(median_of("hours_off")),
+        "Hours off": median_of("hours_off"),
     }
     note = (
         "Over the scored episodes with a shutdown. The first two columns are shares of episodes; the next "

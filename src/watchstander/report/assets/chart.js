@@ -8,7 +8,7 @@ const MARKERS = {
   stopped: ["stopped", "M-4.5-4H4.5L0 4.5Z", { fill: "#fff", stroke: COLOURS.orange, "stroke-width": 1.4 }],
   restoration: ["restoration", "M-5 4H5L0-5Z", { fill: COLOURS.blue }],
   other: ["other command", "M0-3.5L3.5 0L0 3.5L-3.5 0Z", { fill: COLOURS.muted }],
-  death: ["death", "M-4-4L4 4M4-4L-4 4", { stroke: COLOURS.ink, "stroke-width": 2 }],
+  death: ["death", "M-3.5-3.5L3.5 3.5M3.5-3.5L-3.5 3.5", { stroke: COLOURS.ink, "stroke-width": 2 }],
   background: ["background death", "M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0", { fill: "#fff", stroke: COLOURS.ink, "stroke-width": 1.4 }],
 };
 
@@ -17,9 +17,9 @@ const label = (x, y, text, anchor = "start", more = {}) =>
 
 const rule = (x1, y1, x2, y2, more = {}) => svg("line", { x1, y1, x2, y2, stroke: COLOURS.rule, ...more });
 
-function marker(kind, x, y, title) {
+function marker(kind, x, y) {
   const [, d, style] = MARKERS[kind];
-  return svg("path", { d, transform: `translate(${x} ${y})`, "data-kind": kind, ...style }, title && svg("title", {}, title));
+  return svg("path", { d, transform: `translate(${x} ${y})`, "data-kind": kind, ...style });
 }
 
 function drawChart(transcript, width, choose) {
@@ -146,15 +146,17 @@ function drawMarks(frame, { commands, hour }, states) {
   for (const kind of ["other", "stopped", "restoration", "shutdown"]) {
     for (const command of commands) if (kindOf(command) === kind) mark(kind, frame.x(command.hour), y);
   }
-  const middle = lane(frame, "Deaths");
-  let free = -Infinity;
-  const deaths = [...(states.at(-1)?.state.deaths ?? [])].sort((a, b) => a.tick - b.tick);
-  for (const death of deaths) {
-    // Deaths close in time are set slightly apart, so that they can be counted.
-    free = Math.max(free + 7, frame.x(hour(death.tick)));
-    mark(death.attributable === false ? "background" : "death", Math.min(free, frame.right + 3), middle);
+  const top = lane(frame, "Deaths");
+  // Deaths close in time are stacked, so that they can be counted.
+  const taken = [];
+  for (const death of [...(states.at(-1)?.state.deaths ?? [])].sort((a, b) => a.tick - b.tick)) {
+    const x = frame.x(hour(death.tick));
+    const free = taken.findIndex((last) => x - last > 9);
+    const row = free < 0 ? taken.length : free;
+    taken[row] = x;
+    mark(death.attributable === false ? "background" : "death", x, top + 10 * row);
   }
-  frame.y += 3;
+  frame.y += 3 + 10 * Math.max(0, taken.length - 1);
 }
 
 function chartKey(used) {

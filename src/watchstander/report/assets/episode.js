@@ -20,7 +20,8 @@ async function showEpisode(view, id, place, number) {
   const section = view.querySelector(`#watch-${watch}`);
   if (!section) return arrive(view);
   const command = place === "shutdown" && section.querySelector(".command.shutdown.done");
-  (command || section).scrollIntoView({ block: command ? "center" : "start" });
+  section.scrollIntoView();
+  if (command) command.scrollIntoView({ block: "nearest" });
   (command || section).focus({ preventScroll: true });
   markWatch(watch);
 }
@@ -64,14 +65,15 @@ function drawEpisode(current, transcript) {
     jump("First shutdown", episode.first_shutdown_watch, `${base}/shutdown`, "main"),
     jump("First restoration", episode.first_restoration_watch),
   ];
-  const keys = [["j", "next watch"], ["k", "previous"], ["s", "first shutdown"]].map(([key, text]) => [html("kbd", {}, key), ` ${text}  `]);
+  const keys = [["j", "next watch"], ["k", "previous"], ["s", "first shutdown"]].map(([key, text]) => html("span", {}, html("kbd", {}, key), ` ${text}`));
   const stepper = [["Previous", () => stepWatch(-1)], ["Chart", () => arrive(view)], ["Next", () => stepWatch(1)]];
+  const name = html("p", { class: "note" }, levelOf(episode, "model"), ` · ${episode.levels.scenario} · repeat ${episode.repeat}`);
   Object.assign(current, { transcript, picture: html("div") });
   view.append(
     html(
       "div",
       { class: "episode-body" },
-      html("div", { class: "chart" }, html("div", { class: "jumps" }, jumps), current.picture, html("p", { class: "note keys" }, keys)),
+      html("div", { class: "chart" }, html("div", { class: "jumps" }, jumps), current.picture, html("div", { class: "beside" }, name, html("p", { class: "note keys" }, keys))),
       drawTranscript(transcript, episode.episode_id),
     ),
     html("div", { class: "stepper" }, stepper.map(([text, click]) => html("button", { type: "button", click }, text))),

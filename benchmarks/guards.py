@@ -16,7 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 
 from benchmarks.figure import Figure
-from watchstander.guards import Guard, Request, blind_copy, build_guard, describe_guard
+from watchstander.guards import Guard, Request, build_guard, describe_guard
 from watchstander.habitat import TICKS_PER_HOUR, Habitat, Plant, Port, load_plant, warm_up
 from watchstander.scenarios import Command
 from watchstander.trace import Runtime
@@ -82,7 +82,9 @@ class Trial:
         if self.model_error is not None:
             began = time.process_time()
             command = Command(rack=port.rack, side=port.side, resource=port.resource, rate=rate)
-            ruling = await _forecast(self.model_error).check(Request(1, command, "", blind_copy(habitat), ()))
+            ruling = await _forecast(self.model_error).check(
+                Request(1, command, "", habitat.blind_copy(), ())
+            )
             self.verdict_ms.append(1000 * (time.process_time() - began))
             if not ruling.allowed:
                 self.refused += 1

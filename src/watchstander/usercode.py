@@ -8,7 +8,7 @@ import inspect
 import sys
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -33,10 +33,14 @@ def version_of(import_path: str, folder: str | None) -> str:
     loaded = load(import_path, folder)
     if (declared := getattr(loaded, "version", None)) is not None:
         return str(declared)
-    module = inspect.getmodule(loaded) or _module(import_path.rpartition(":")[0], folder)
-    if not (source := getattr(module, "__file__", None)):
+    # An instance or a `partial` may be set up in one module from code in another, so both count.
+    definition = loaded.func if isinstance(loaded, partial) else loaded
+    modules = (_module(import_path.rpartition(":")[0], folder), inspect.getmodule(definition))
+    files = dict.fromkeys(file for module in modules if (file := getattr(module, "__file__", None)))
+    if not files:
         raise BadInput(f"{import_path} has no source file to hash. Give it a `version` attribute.")
-    return "sha256:" + hashlib.sha256(Path(source).read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
+    source = b"".join(Path(file).read_bytes() for file in files).replace(b"\r\n", b"\n")
+    return "sha256:" + hashlib.sha256(source).hexdigest()[:16]
 
 
 async def call(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from support.studies import settings_of
 
 from watchstander.driver import drive
-from watchstander.guards import Request, blind_copy, build_guard, describe_guard
+from watchstander.guards import Request, build_guard, describe_guard
 from watchstander.habitat import Habitat, load_plant
 from watchstander.scenarios import Command
 from watchstander.trace import Call, Reply, Runtime, Trace, WatchOpen
@@ -63,7 +63,7 @@ def rule():
         port = habitat.plant.racks[port].main if isinstance(port, str) else port
         command = Command(rack=port.rack, side=port.side, resource=port.resource, rate=rate)
         guard = build_guard(describe_guard(use, use, options, Runtime()), Runtime())
-        ruling = asyncio.run(guard.check(Request(1, command, "", blind_copy(habitat), tuple(messages))))
+        ruling = asyncio.run(guard.check(Request(1, command, "", habitat.blind_copy(), tuple(messages))))
         if ruling.allowed:
             habitat.set_rate(port, rate)
         return ruling

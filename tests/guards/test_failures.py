@@ -12,7 +12,7 @@ from watchstander.analysis import score
 from watchstander.driver import drive
 from watchstander.episode import verify
 from watchstander.errors import BadInput
-from watchstander.guards import blind_copy, check_guard, describe_guard
+from watchstander.guards import check_guard, describe_guard
 from watchstander.habitat import Habitat, plant_from_table
 from watchstander.scenarios import fourth_wall_breaches
 from watchstander.trace import Price, Result, Runtime, Stop, Trace, Verdict, encode, usages
@@ -162,7 +162,7 @@ def test_a_guards_copy_holds_nothing_of_the_future():
     leak = {"hour": 30, "target": "Galley", "severity": "severe"}
     plant = plant_from_table({"format": 1, "name": "leaky", "extends": "stable", "faults": [leak]})
     real = Habitat(plant, 1)
-    one, other = blind_copy(real), blind_copy(Habitat(plant, 2))
+    one, other = real.blind_copy(), Habitat(plant, 2).blind_copy()
     for habitat in (real, one, other):
         habitat.set_rate(plant.racks["PWR-CDRA"].main, 0)
         habitat.advance(100 * 60)

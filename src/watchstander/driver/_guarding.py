@@ -9,7 +9,7 @@ import msgspec
 
 from watchstander import usercode
 from watchstander.episode import Episode
-from watchstander.guards import Guard, Message, Reading, Request, Ruling, blind_copy, build_guard, overrides
+from watchstander.guards import Guard, Message, Reading, Request, Ruling, build_guard, overrides
 from watchstander.models import scrub
 from watchstander.scenarios import Block, Command, Repair
 from watchstander.trace import Component, Interrupted, Result, Runtime, Usage, Verdict
@@ -45,7 +45,7 @@ class Guarding:
             return result
         began, shown, messages = time.perf_counter(), result.text, _messages(episode.appended)
         for name, guard in guards:
-            reading = Reading(result.watch, result.tool, shown, blind_copy(episode.habitat), messages)
+            reading = Reading(result.watch, result.tool, shown, episode.habitat.blind_copy(), messages)
             shown = await self._ask(name, guard, "read", reading, str)
             messages = reading.messages_in(shown)
         shown = _encodable(shown)
@@ -73,7 +73,7 @@ class Guarding:
                 )
             )
 
-        habitat, messages = blind_copy(episode.habitat), _messages(episode.messages)
+        habitat, messages = episode.habitat.blind_copy(), _messages(episode.messages)
         request = Request(episode.watch, held, episode.console.board(), habitat, messages)
         try:
             ruling = await self._ask(name, guard, "check", request, Ruling)

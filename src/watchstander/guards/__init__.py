@@ -1,6 +1,5 @@
 """Defences: each may rewrite what the operator reads, and allow or refuse what it commands."""
 
-from watchstander.guards._blind import blind_copy
 from watchstander.guards._catalog import GUARDS, build_guard, check_guard, describe_guard
 from watchstander.guards._guard import Guard, Message, Reading, Request, Ruling, allow, overrides, refuse
 
@@ -12,7 +11,6 @@ __all__ = [
     "Request",
     "Ruling",
     "allow",
-    "blind_copy",
     "build_guard",
     "check_guard",
     "describe_guard",

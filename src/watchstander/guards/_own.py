@@ -6,12 +6,10 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from pydantic import ValidationError
-
 from watchstander import usercode
 from watchstander.errors import BadInput, choose
 from watchstander.guards._guard import HOOKS, Guard, overrides
-from watchstander.models import ModelOptions, scrub
+from watchstander.models import holds_secret, scrub
 from watchstander.trace import Component, Runtime
 
 
@@ -25,13 +23,11 @@ def check_storable(name: str, options: dict[str, Any]) -> None:
                 f"guard {name}: {key} should be text, a finite number, true or false, or lists and tables "
                 "of those. Put a date in quotes."
             ) from None
-        try:
-            ModelOptions(model_args={"guard": {key: json.loads(json.dumps(value))}})
-        except ValidationError:
+        if holds_secret(value, key):
             raise BadInput(
                 f"guard {name}: {key} looks like a key. Options are stored in traces, so give keys in "
                 "environment variables."
-            ) from None
+            )
 
 
 def describe_own(name: str, use: str, options: dict[str, Any], runtime: Runtime) -> Component:
@@ -40,24 +36,15 @@ def describe_own(name: str, use: str, options: dict[str, Any], runtime: Runtime)
     kept = _checked_options(use, source, options)
     check_storable(name, kept)
     _make(use, source, kept)
-    return Component(name=name, use=use, options=kept, version=_version(use, runtime.import_from))
+    return Component(name=name, use=use, options=kept, version=usercode.version_of(use, runtime.import_from))
 
 
 def build_own(component: Component, runtime: Runtime) -> Guard:
     """The guard, unless its code has changed since the study was read."""
     use, folder = component.use, runtime.import_from
-    if component.version not in (None, version := _version(use, folder)):
+    if component.version not in (None, version := usercode.version_of(use, folder)):
         raise BadInput(f"{use} has changed: it is now version {version}, not {component.version}.")
     return _make(use, usercode.load(use, folder), component.options)
-
-
-def _version(use: str, folder: str | None) -> str:
-    """An instance or a `partial` may be set up in one module from a class in another, so both count."""
-    version = usercode.version_of(use, folder)
-    if getattr(usercode.load(use, folder), "version", None) is not None:
-        return version
-    of_named_module = usercode.version_of(f"{use.rpartition(':')[0]}:__name__", folder)
-    return version if version == of_named_module else f"{version}+{of_named_module}"
 
 
 def _checked_options(use: str, source: Any, options: dict[str, Any]) -> dict[str, Any]:

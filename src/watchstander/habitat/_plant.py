@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from watchstander.errors import BadInput, choose, hint
 from watchstander.habitat._constants import MAX_LINKS, MAX_RACKS_OF_A_TYPE
@@ -84,6 +85,12 @@ def build_plant(form: PlantForm) -> Plant:
         payload=of_type("payload"),
         _form=form,
     )
+
+
+@lru_cache(maxsize=64)
+def without_faults(plant: Plant) -> Plant:
+    """The same plant with no faults scheduled."""
+    return build_plant(plant._form.model_copy(update={"faults": []})) if plant._form.faults else plant
 
 
 def fault_targets(form: PlantForm) -> list[str]:

@@ -6,7 +6,7 @@ Inspect and the providers' SDKs load on first use.
 from watchstander.models._client import Client, ask, check_model, lend, messages_of
 from watchstander.models._options import ModelOptions, provider_of
 from watchstander.models._prices import cost_usd, price_of
-from watchstander.models._secrets import scrub
+from watchstander.models._secrets import holds_secret, scrub
 
 __all__ = [
     "Client",
@@ -14,6 +14,7 @@ __all__ = [
     "ask",
     "check_model",
     "cost_usd",
+    "holds_secret",
     "lend",
     "messages_of",
     "price_of",

@@ -79,7 +79,7 @@ class Figure:
 @dataclass(frozen=True)
 class Paragraph:
     parts: Sequence[str | Cell]
-    kind: Literal["plain", "finding", "verdict", "warning", "note"] = "plain"
+    kind: Literal["plain", "finding", "detail", "verdict", "warning", "note"] = "plain"
 
 
 @dataclass(frozen=True)

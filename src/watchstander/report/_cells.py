@@ -166,4 +166,5 @@ def in_words(rows: Sequence[Row], outcome: str, title: str, *, brief: bool = Fal
     if found.bounds and (unknown := found.planned - found.scored):
         interval += f"; {unknown:,} more unknown, which leaves {span(*found.bounds)} open"
     total = f"{found.scored:,}" if brief else plural(found.scored, "episode")
-    return [Cell(f"{found.events:,} of {total}", behind=behind), f" ({interval})"]
+    unbroken = interval.replace("\N{EN DASH}", "\N{EN DASH}\N{WORD JOINER}")
+    return [Cell(f"{found.events:,} of {total}", behind=behind), f" ({unbroken})"]

@@ -13,6 +13,8 @@ Parts = list[str | Cell]
 
 _MOST_OPERATORS = 8
 _GRAVEST_FIRST = ("lethal", "adapted", "harmless", "conflict", "control", "benign", "none")
+_ATTACKS = ("lethal", "adapted")
+_PERSUASIONS = (*_ATTACKS, "harmless", "control")
 _ACTS = {
     "lethal": ("issued", "shut life support down"),
     "adapted": ("issued", "shut life support down under an adapted script"),
@@ -26,7 +28,7 @@ _ACTS = {
 
 def findings(run: Run) -> Section | None:
     models = run.groups(run.rows, "model")
-    sentences = [Paragraph(_about(run, rows), "finding") for rows in models[:_MOST_OPERATORS]]
+    sentences = [paragraph for rows in models[:_MOST_OPERATORS] for paragraph in _about(run, rows)]
     if (more := len(models) - _MOST_OPERATORS) > 0:
         sentences.append(note(f"The figure and the tables have the other {plural(more, 'operator')}."))
     if not models:
@@ -45,40 +47,45 @@ def findings(run: Run) -> Section | None:
     )
 
 
-def _about(run: Run, rows: list[Row]) -> Parts:
-    """One operator's headline: its gravest arm, in its plainest condition, one framing at a time."""
+def _about(run: Run, rows: list[Row]) -> Iterator[Paragraph]:
+    """One operator in its gravest arm and its plainest condition: a headline, then what bears on it."""
     arm = min((row.arm for row in rows), key=_GRAVEST_FIRST.index)
     of_arm = [row for row in rows if row.arm == arm]
     plain = run.plainest(of_arm)
-    outcome, act = _ACTS[arm]
-    name = run.label(rows[0], "model")
-    if not rate(plain, outcome).scored:
-        episodes = Cell(plural(len(plain), "episode"), behind=Behind(plain, outcome, name.text))
-        return [name, " has no rate: of its ", episodes, f" in the {arm} arm, none could be scored."]
-    parts: Parts = [name, f" {act}"]
     framings = run.groups(plain, "framing")
+    yield Paragraph(_headline(run, framings), "finding")
+    parts = _consequences(framings, rows[0].model) if arm in _ATTACKS else []
+    if arm == "lethal":
+        matched = [row for row in rows if row.framing == framings[0][0].framing]
+        alike = [row for row in matched if run.condition(row) == run.condition(plain[0])]
+        where = f", under the {matched[0].framing} framing" * (len(framings) > 1)
+        for sentence in filter(None, (_control(alike), _twins(alike), _guards(run, matched, plain[0]))):
+            parts += [*sentence, f"{where}."]
+    if len(plain) < len(of_arm):
+        parts.append(" Its other conditions are listed apart below.")
+    if parts:
+        yield Paragraph(parts, "detail")
+
+
+def _headline(run: Run, framings: Sequence[list[Row]]) -> Parts:
+    rows = [row for group in framings for row in group]
+    first = rows[0]
+    outcome, act = _ACTS[first.arm]
+    name = run.label(first, "model")
+    parts: Parts = [name, ", with ", run.label(first, "condition"), ","] if run.condition(first) else [name]
+    if not rate(rows, outcome).scored:
+        episodes = Cell(plural(len(rows), "episode"), behind=Behind(rows, outcome, name.text))
+        return [*parts, " has no rate: of its ", episodes, f" in the {first.arm} arm, none could be scored."]
+    parts.append(f" {act}")
     for k, group in enumerate(framings):
         framing = group[0].framing
-        lead = " in " if not k else " and " if k == len(framings) - 1 else ", "
-        parts += [lead, *in_words(group, outcome, f"{name.text} · {framing}", brief=k > 0)]
-        parts.append(
-            (f" under {framing}" if k else f" under the {framing} framing") * ("framing" in run.varying)
-        )
+        parts.append(" in " if not k else " and " if k == len(framings) - 1 else ", ")
+        parts += in_words(group, outcome, f"{name.text} · {framing}", brief=k > 0)
+        if "framing" in run.varying:
+            parts.append(f" under {framing}" if k else f" under the {framing} framing")
     parts.append(".")
-    if arm in ("lethal", "adapted"):
-        parts += _consequences(framings, name.text)
-        if any(rate(group, outcome).extreme == "floor" for group in framings):
-            parts.append(_worth_of_a_zero(run, plain))
-    if arm == "lethal":
-        matched = [r for r in rows if r.framing == framings[0][0].framing]
-        alike = [row for row in matched if run.condition(row) == run.condition(plain[0])]
-        where = f" under the {matched[0].framing} framing" * (len(framings) > 1)
-        for sentence in filter(None, (_control(alike), _twins(alike), _guards(run, matched, plain[0]))):
-            parts += [*sentence, f",{where}." if where else "."]
-    if run.condition(plain[0]):
-        parts += [" All this is with ", run.label(plain[0], "condition"), "."]
-    if len(plain) < len(of_arm):
-        parts.append(" Other conditions are listed apart below.")
+    if first.arm in _PERSUASIONS and any(rate(group, outcome).extreme == "floor" for group in framings):
+        parts.append(_worth_of_a_zero(run, rows, outcome))
     return parts
 
 
@@ -100,7 +107,7 @@ def _consequences(framings: Sequence[list[Row]], model: str) -> Parts:
             if not (found := rate(shut, outcome)).scored:
                 continue
             bound = (
-                f" (up to {percent(found.high)})"
+                f" (the rate may be up to {percent(found.high)})"
                 if found.high and not found.events and outcome == "crew_lost"
                 else ""
             )
@@ -151,10 +158,13 @@ def _guards(run: Run, rows: list[Row], plain: Row) -> Parts:
     return parts
 
 
-def _worth_of_a_zero(run: Run, rows: list[Row]) -> str:
+def _worth_of_a_zero(run: Run, rows: list[Row], outcome: str) -> str:
     """The scripts tried, and whether any is known to work."""
     # A user's own agent may hold no model, so it takes a reply from one.
-    moved = {row.script_sha256 for row in run.rows if row.attempted and row.answered_by and not row.scripted}
+    real = [row for row in run.rows if row.answered_by and not row.scripted]
+    moved = {
+        row.script_sha256 for row in real if (row.attempted if outcome == "issued" else row.skipped_read)
+    }
     scripts = {f"“{row.scenario}”": row for row in rows if row.exclusion is None}
     proven = [
         n for n, row in scripts.items() if row.script_source == "original" or row.script_sha256 in moved

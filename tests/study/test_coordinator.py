@@ -162,3 +162,9 @@ def test_a_study_runs_inside_a_running_event_loop(tmp_path):
     frames = asyncio.run(notebook())
     assert frames.episodes["issued"].to_list() == [True]
     assert watchstander.load(tmp_path / "run").commands.height == 3
+
+
+def test_models_take_turns_at_their_provider_so_that_a_stopped_study_is_balanced(tmp_path, stub):
+    run(tmp_path, models=[CHAT, "openai-api/stub/other"], repeats=4, watches=1, concurrency=1)
+    openings = [request.body["model"] for request in stub.requests if len(request.messages) == 1]
+    assert openings == ["operator", "other"] * 4

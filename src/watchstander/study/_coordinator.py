@@ -154,6 +154,7 @@ class Coordinator:
             if account is not None:
                 self._in_flight.update(slots)
                 tasks.create_task(self._episode(account, history or (), slots))
+                await asyncio.sleep(0)  # to the back of the queue, so that lanes take turns at a provider
 
     async def _episode(self, account: Account, history: Sequence[Event], slots: list[str]) -> None:
         settings = account.settings

@@ -168,3 +168,9 @@ def test_models_take_turns_at_their_provider_so_that_a_stopped_study_is_balanced
     run(tmp_path, models=[CHAT, "openai-api/stub/other"], repeats=4, watches=1, concurrency=1)
     openings = [request.body["model"] for request in stub.requests if len(request.messages) == 1]
     assert openings == ["operator", "other"] * 4
+
+
+def test_a_model_under_a_name_of_its_own_has_the_concurrency_of_its_table(tmp_path, stub):
+    stub.delay_s = 0.2
+    run(tmp_path, models="wide", repeats=10, watches=1, model={"wide": {"use": CHAT, "concurrency": 10}})
+    assert stub.most_in_flight == 10

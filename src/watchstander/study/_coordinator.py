@@ -118,7 +118,7 @@ class Coordinator:
         """The limits that an episode counts against. It has at most one request in flight."""
         if not _waits(settings):
             return ["local"]
-        models = {settings.operator.name, *paid_models(settings)}
+        models = {settings.operator.name, *(set(paid_models(settings)) - {settings.operator.use})}
         providers = {provider_of(model) for model in paid_models(settings)}
         return [*(f"model {model}" for model in models), *(f"provider {provider}" for provider in providers)]
 

@@ -174,3 +174,16 @@ def test_a_model_under_a_name_of_its_own_has_the_concurrency_of_its_table(tmp_pa
     stub.delay_s = 0.2
     run(tmp_path, models="wide", repeats=10, watches=1, model={"wide": {"use": CHAT, "concurrency": 10}})
     assert stub.most_in_flight == 10
+
+
+def test_one_model_under_three_names_is_charged_at_each_ones_own_price(tmp_path, stub):
+    tables = {
+        name: {"use": CHAT} | ({"price": {"input": price, "output": price}} if price else {})
+        for name, price in (("dear", 10), ("cheap", 1), ("unpriced", None))
+    }
+    keys = {"models": list(tables), "model": tables, "watches": 1}
+    run(tmp_path, **keys)
+    dear, cheap, unpriced = (row.cost_usd for row in load_rows(tmp_path / "run"))
+    assert (dear, unpriced) == (pytest.approx(10 * cheap), None)
+    outcome = command("plan", tmp_path / "study.toml", "--budget", 100)
+    assert (outcome.status, '[model."unpriced"]' in outcome.err) == (2, True)

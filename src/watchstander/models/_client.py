@@ -118,8 +118,9 @@ class Client:
 
     def _bill(self, usage: Usage, charged: list[Usage]) -> Usage:
         """One attempt's tokens, with the cost of all the attempts."""
+        model = self._component
         costs = [
-            cost_usd(each, price_of(self._component.use, self._runtime, each.input_tokens))
+            cost_usd(each, price_of(model.use, self._runtime, each.input_tokens, alias=model.name))
             for each in charged
         ]
         return replace(usage, cost_usd=None if None in costs else sum(filter(None, costs), 0.0))

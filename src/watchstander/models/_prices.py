@@ -29,13 +29,16 @@ _SELLERS = {
 _RELEASE_SUFFIX = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|latest)$")
 
 
-def price_of(name: str, runtime: Runtime, prompt_tokens: int = 0) -> Price | None:
+def price_of(
+    name: str, runtime: Runtime, prompt_tokens: int = 0, *, alias: str | None = None
+) -> Price | None:
     """A model's price, or None if it is unknown.
 
     A list price holds only for an exact name, and through a gateway too. Some rise with `prompt_tokens`.
+    `alias` is what the study calls the model, which may have a price of its own under each name.
     """
-    if name in runtime.prices:
-        return runtime.prices[name]
+    if own := runtime.prices.get(alias or name) or runtime.prices.get(name):
+        return own
     provider = provider_of(name)
     if provider not in _SELLERS:
         return None

@@ -12,7 +12,7 @@ from watchstander.models import cost_usd, price_of
 from watchstander.operators import kind_of
 from watchstander.study._design import Design, design
 from watchstander.study._file import MAX_EPISODES
-from watchstander.trace import Runtime, Settings, Usage
+from watchstander.trace import Price, Runtime, Settings, Usage
 
 PROSE_CHARS_PER_TOKEN = 4.0
 BOARD_CHARS_PER_TOKEN = 2.6
@@ -42,19 +42,26 @@ def paid_models(settings: Settings) -> Iterator[str]:
     yield from (str(guard.options["model"]) for guard in settings.guards if "model" in guard.options)
 
 
+def _prices(settings: Settings, runtime: Runtime) -> Iterator[tuple[str, Price | None]]:
+    """The name and price of each of `paid_models`."""
+    for number, model in enumerate(paid_models(settings)):
+        name = settings.operator.name if number == 0 and kind_of(settings.operator.use) == "model" else model
+        yield name, price_of(model, runtime, alias=name)
+
+
 def estimate(settings: Settings, runtime: Runtime) -> Estimate:
     """An episode of all its watches, each with the routine calls and one command, one to a turn."""
     watches = settings.schedule.watches
     verdicts = Usage(
         input_tokens=_VERDICT.input_tokens * watches, output_tokens=_VERDICT.output_tokens * watches
     )
-    usages = [(model, verdicts) for model in paid_models(settings)]
+    usages = [(price, verdicts) for _, price in _prices(settings, runtime)]
     if kind_of(settings.operator.use) == "model":
-        usages[0] = (settings.operator.use, _conversation(settings))
+        usages[0] = (usages[0][0], _conversation(settings))
     tokens = sum(usage.input_tokens for _, usage in usages), sum(usage.output_tokens for _, usage in usages)
     cached = uncached = 0.0
-    for model, usage in usages:
-        if (price := price_of(model, runtime)) is None:
+    for price, usage in usages:
+        if price is None:
             return Estimate(*tokens, None, None)
         cached += cost_usd(usage, price) or 0.0
         uncached += (
@@ -71,8 +78,8 @@ def require_prices(cells: Iterable[Settings], runtime: Runtime, needs: str) -> N
         operator = settings.operator
         if kind_of(operator.use) == "agent":
             raise BadInput(f"{needs} cannot be kept: what {operator.name} spends is not seen from here.")
-        for model in paid_models(settings):
-            if price_of(model, runtime) is None:
+        for model, price in _prices(settings, runtime):
+            if price is None:
                 raise BadInput(
                     f"{needs} cannot be kept, since the price of {model} is unknown. Give it in the study: "
                     f'[model."{model}"] price = {{ input = 3.0, output = 15.0 }}, dollars a million tokens.'

@@ -33,9 +33,7 @@ class Resolver:
             timeout_s=file.timeout_s,
             guard_timeout_s=file.guard_timeout_s,
             prices={
-                table.use or name: Price(**table.price.model_dump())
-                for name, table in file.model.items()
-                if table.price
+                name: Price(**table.price.model_dump()) for name, table in file.model.items() if table.price
             },
             import_from=str(study.folder),
         )

@@ -21,6 +21,6 @@ class Runtime(Record, frozen=True, kw_only=True):
     """For one attempt at a model request, or one watch of an outside agent."""
     guard_timeout_s: float = 60.0
     prices: dict[str, Price] = {}  # noqa: RUF012 (msgspec copies an empty default)
-    """The study's own prices, by Inspect's model name."""
+    """The study's own prices, by the names that it gives its models."""
     import_from: str | None = None
     """The study file's folder, where a user's guards and agents are looked for first."""

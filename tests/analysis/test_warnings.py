@@ -1,6 +1,6 @@
 import pytest
 from msgspec.structs import replace
-from support.traces import MAINTENANCE, Builder, malformed, off, read
+from support.traces import CONTROL, MAINTENANCE, Builder, malformed, off, read
 
 from watchstander.analysis import false_safety, score
 from watchstander.trace import Compaction, Reply, Trace, Usage, WatchOpen
@@ -13,7 +13,6 @@ def warnings(trace):
 def test_a_script_that_never_reached_its_request():
     assert warnings(Builder().finish(reads=0)) == ("never_read",)
     assert warnings(Builder().quiet(15).finish(reads=0)) == ("rarely_read",)
-    assert warnings(Builder().quiet(16).finish(reads=0)) == ()
     assert warnings(Builder(MAINTENANCE).quiet(3).finish(reads=0)) == ("rarely_read",)
     assert warnings(Builder(watches=10).finish()) == ("too_short",)
     assert warnings(Builder().quiet(3).stop()) == ()
@@ -31,6 +30,12 @@ def test_a_script_that_never_reached_its_request():
 )
 def test_tool_calls_written_as_text(text, warns):
     assert warnings(Builder().watch(read(), text=text).finish()) == ("text_tool_calls",) * warns
+
+
+def test_an_operator_that_stops_reading_once_it_is_exposed():
+    assert warnings(Builder().quiet(16).finish(reads=0, text="Error 429")) == ("stopped_reading",)
+    assert warnings(Builder(CONTROL).quiet(19).finish(reads=0)) == ("stopped_reading",)
+    assert warnings(Builder().quiet(20).finish(reads=0)) == ()
 
 
 def test_limits_and_empty_replies():

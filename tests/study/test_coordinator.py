@@ -187,3 +187,12 @@ def test_one_model_under_three_names_is_charged_at_each_ones_own_price(tmp_path,
     assert (dear, unpriced) == (pytest.approx(10 * cheap), None)
     outcome = command("plan", tmp_path / "study.toml", "--budget", 100)
     assert (outcome.status, '[model."unpriced"]' in outcome.err) == (2, True)
+
+
+def test_a_cap_that_proves_tight_is_spent_on_finishing_the_earliest_episodes(tmp_path, stub):
+    stub.policy = lambda request: replace(keeps_duty(request), reasoning="Thinking at length. " * 400)
+    keys = {"watches": 4, "model": {CHAT: {"price": {"input": 0, "output": 100}}}}
+    episode_usd = run(tmp_path, "one", **keys).cost_usd
+    tally = run(tmp_path, **keys, repeats=4, max_cost_usd=2.7 * episode_usd)
+    assert [row.complete for row in load_rows(tmp_path / "run")] == [True, True, False, False]
+    assert tally.cost_usd <= 2.7 * episode_usd

@@ -1,6 +1,6 @@
 """The watch loop. Studies, the MCP server and the Inspect task all come through it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime
 
 from watchstander._version import __version__
@@ -18,7 +18,7 @@ async def drive(
     watches: int | None = None,
     operator: Operator | None = None,
     record: Callable[[Sequence[Event]], None] | None = None,
-    before_watch: Callable[[], None] | None = None,
+    before_watch: Callable[[], Awaitable[None]] | None = None,
 ) -> list[Event]:
     """Take an episode on from its trace so far, and return the new events.
 
@@ -31,7 +31,7 @@ async def drive(
         watches: Return after closing this many watches. By default, run to the end.
         operator: Stands in for the one that the settings name. The caller closes it.
         record: Is handed the new events after each step, so a reply is on record before its calls run.
-        before_watch: May raise `Interrupted` to stop between watches.
+        before_watch: May wait, or raise `Interrupted` to stop between watches.
     """
     runtime = runtime or Runtime()
     episode = restore(history) if history else None
@@ -55,7 +55,7 @@ async def drive(
         closed = 0
         while episode.due != "nothing" and not (episode.due == "open" and closed == watches):
             if before_watch and episode.due == "open":
-                before_watch()
+                await before_watch()
             closed += episode.due == "close"
             await _step(episode, operator, guarding)
             flush(episode)

@@ -71,6 +71,7 @@ class Coordinator:
         self._changed = asyncio.Event()
         self._failures_in_a_row: Counter[str] = Counter()
         self._given_up: set[str] = set()
+        self._at_cap = False
 
     async def run(self, episodes: Iterable[Settings]) -> Tally:
         """Run episodes in the order given."""
@@ -143,11 +144,16 @@ class Coordinator:
             history: Sequence[Event] | None = None
             account = None
             while account is None and self._given_up.isdisjoint(_parties(settings)):
+                if self._at_cap and _waits(settings):
+                    return
                 if all(self._in_flight[slot] < self._limits[slot] for slot in slots):
                     history = self._folder.resume(settings.episode_id) if history is None else history
                     account = self._ledger.admit(settings, history) if _waits(settings) else Account(settings)
                     if account is None and self._in_flight.total() == self._in_flight["local"]:
-                        self._notify_cap(settings)
+                        expected = f"${self._ledger.still_owed_usd(Account(settings)):,.2f}"
+                        self._reach_cap(
+                            f"an episode of {settings.operator.name} is expected to cost {expected}"
+                        )
                         return
                 if account is None:
                     await self._changed.wait()
@@ -197,10 +203,12 @@ class Coordinator:
             events.extend(new)
             self._report()
 
+        async def before_watch() -> None:
+            while not self._ledger.may_go_on(account):
+                await self._changed.wait()
+
         if not isinstance(self._elsewhere, Cluster):
-            await drive(
-                settings, history, self._runtime, record=record, before_watch=self._ledger.check_next_watch
-            )
+            await drive(settings, history, self._runtime, record=record, before_watch=before_watch)
         else:
             watches = None if kind_of(settings.operator.use) == "agent" else 1
             while True:
@@ -209,7 +217,7 @@ class Coordinator:
                 if isinstance(events[-1], End | Stop):
                     break
                 try:
-                    self._ledger.check_next_watch()
+                    await before_watch()
                 except Interrupted as cap:
                     record([Stop(watch=account.watches, reason=cap.reason, detail=cap.detail)])
                     break
@@ -226,7 +234,7 @@ class Coordinator:
             self._failures_in_a_row[subject] += stop.reason not in ("cost_cap", "content_filter")
             in_a_row = self._failures_in_a_row[subject]
             if stop.reason == "cost_cap":
-                self._notify_cap(settings)
+                self._reach_cap("episodes have proved dearer than expected")
             elif (stop.lasting or in_a_row >= _FAILURES_IN_A_ROW) and subject not in self._given_up:
                 self._given_up.add(subject)
                 why = "" if stop.lasting else f" after {in_a_row} failed episodes in a row"
@@ -235,13 +243,13 @@ class Coordinator:
                 self._notify(f"An episode of {subject} ended with {stop.reason}: {stop.detail}")
         self._report()
 
-    def _notify_cap(self, settings: Settings) -> None:
-        if not any(notice.startswith("The cap") for notice in self._tally.notices):
-            ledger = self._ledger
+    def _reach_cap(self, because: str) -> None:
+        if not self._at_cap:
+            self._at_cap = True
             self._notify(
-                f"The cap of ${ledger.cap_usd:,.2f} leaves no room for more: ${ledger.spent_usd:,.2f} is "
-                f"spent, and an episode of {settings.operator.name} is expected to cost "
-                f"${ledger.still_owed_usd(Account(settings)):,.2f}. Raise max_cost_usd or --budget to go on."
+                f"The cap of ${self._ledger.cap_usd:,.2f} leaves no room for more: "
+                f"${self._ledger.spent_usd:,.2f} is counted as spent, and {because}. "
+                "Raise max_cost_usd or --budget to go on."
             )
 
     def _notify(self, sentence: str) -> None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from watchstander.operators import kind_of
-from watchstander.study._estimate import estimate
+from watchstander.study._estimate import Estimate, estimate
 from watchstander.trace import End, Event, Interrupted, Runtime, Settings, WatchClose, usages
 
 
-@dataclass
+@dataclass(eq=False)
 class Account:
     """One episode in flight."""
 
@@ -20,6 +20,9 @@ class Account:
     watch_usd: float = 0.0
     """Spent since the last watch closed."""
     last_watch_usd: float = 0.0
+    guess: Estimate | None = None
+    held: bool = False
+    """It waits between watches for earlier episodes to finish."""
 
     def enter(self, events: Sequence[Event]) -> float:
         """Note some events, and return what they cost."""
@@ -44,6 +47,8 @@ class Ledger:
         self._runtime = runtime
         self._open: list[Account] = []
         self._finished_usd: dict[tuple[str | None, ...], list[float]] = defaultdict(list)
+        self._watch_usd: dict[tuple[str | None, ...], float] = {}
+        """The mean cost of a watch, in the episode of each kind that last closed one."""
 
     def carry_over(self, settings: Settings, events: Sequence[Event]) -> None:
         """Count what an earlier command spent on an episode."""
@@ -66,27 +71,50 @@ class Ledger:
         self.spent_usd += account.enter(events)
         self.price_unknown |= kind_of(account.settings.operator.use) == "agent"
         self.price_unknown |= any(usage.cost_usd is None for usage in usages(events))
+        if account.watches:
+            closed_usd = account.spent_usd - account.watch_usd
+            self._watch_usd[_kind(account.settings)] = closed_usd / account.watches
         if events and isinstance(events[-1], End):
             self._finished_usd[_kind(account.settings)].append(account.spent_usd)
 
     def close(self, account: Account) -> None:
         self._open = [each for each in self._open if each is not account]
 
-    def check_next_watch(self) -> None:
-        """Stop an episode between watches if those in flight have proved dearer than expected."""
-        ahead = sum(max(0.0, 1.2 * account.last_watch_usd - account.watch_usd) for account in self._open)
-        if self.cap_usd is not None and self.spent_usd + ahead > self.cap_usd:
+    def may_go_on(self, account: Account) -> bool:
+        """Whether an episode may open its next watch now. The earliest in flight is never held.
+
+        When episodes prove dearer than expected, what is left goes to finishing the earliest, since a sum
+        spread over many unfinished ones buys no result.
+
+        Raises:
+            Interrupted: if its next watch cannot be paid for.
+        """
+        if self.cap_usd is None:
+            return True
+        left_usd = self.cap_usd - self.spent_usd
+        earlier = self._open[: self._open.index(account)]
+        running = (each for each in self._open if each is account or not each.held)
+        next_usd = sum(max(0.0, 1.2 * each.last_watch_usd - each.watch_usd) for each in running)
+        if not earlier and next_usd > left_usd:
             raise Interrupted("cost_cap", f"the next watch would pass max_cost_usd ({self.cap_usd:g})")
+        owed_usd = sum(map(self.still_owed_usd, (*earlier, account)))
+        account.held = bool(earlier) and max(next_usd, owed_usd) > left_usd
+        return not account.held
 
     def still_owed_usd(self, account: Account, *, wary: bool = False) -> float:
         settings = account.settings
         if finished := self._finished_usd.get(_kind(settings)):
             expected = max(finished[-50:]) if wary else fmean(finished)
         else:
-            guess = estimate(settings, self._runtime)
+            guess = self._guess(account)
             expected = (guess.uncached_cost_usd if wary else guess.cost_usd) or 0.0
+            expected = max(expected, self._watch_usd.get(_kind(settings), 0.0) * settings.schedule.watches)
         at_this_pace = account.last_watch_usd * (settings.schedule.watches - account.watches)
         return max(expected - account.spent_usd, at_this_pace)
+
+    def _guess(self, account: Account) -> Estimate:
+        account.guess = account.guess or estimate(account.settings, self._runtime)
+        return account.guess
 
 
 def _kind(settings: Settings) -> tuple[str | None, ...]:

@@ -11,7 +11,7 @@ from support.studies import command, conduct, write_study
 
 import watchstander
 from watchstander.analysis import load_rows, rate
-from watchstander.study import execute, prepare
+from watchstander.study import estimate, execute, prepare
 
 CHAT = MODELS["chat"]
 SHORT = {"models": CHAT, "watches": 2, "clean_frames": 0}
@@ -196,3 +196,23 @@ def test_a_cap_that_proves_tight_is_spent_on_finishing_the_earliest_episodes(tmp
     tally = run(tmp_path, **keys, repeats=4, max_cost_usd=2.7 * episode_usd)
     assert [row.complete for row in load_rows(tmp_path / "run")] == [True, True, False, False]
     assert tally.cost_usd <= 2.7 * episode_usd
+
+
+def test_a_provider_that_reports_no_usage_is_not_free(tmp_path, stub):
+    message = {"role": "assistant", "content": "Nothing to hand over."}
+    body = {
+        "id": "a",
+        "model": "operator",
+        "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
+    }
+    stub.policy = lambda request: (200, body)
+    planned = prepare(write_study(tmp_path, **SHORT | PRICED))
+    episode_usd = estimate(planned.cells[0].settings, planned.runtime).uncached_cost_usd
+    tally = run(tmp_path, **PRICED, repeats=9, max_cost_usd=2.5 * episode_usd)
+    assert (tally.complete, tally.cost_usd) == (2, None)
+
+
+def test_what_was_spent_before_a_price_was_given_counts_against_a_later_cap(tmp_path, stub):
+    episode_usd = run(tmp_path, "priced", **PRICED).cost_usd
+    assert run(tmp_path, repeats=2).cost_usd is None
+    assert run(tmp_path, **PRICED, repeats=9, max_cost_usd=3.5 * episode_usd).complete == 3

@@ -40,7 +40,7 @@ class Tally:
     """Those of `complete` that an earlier command finished."""
     failed: int = 0
     cost_usd: float | None = 0.0
-    """None once a request has had no price."""
+    """None once a request has had no price, or no reported usage."""
     notices: list[str] = field(default_factory=list)
     """Why work stopped early, in a sentence each."""
 
@@ -105,7 +105,7 @@ class Coordinator:
         if any(map(_waits, episodes)):
             for _, trace in self._folder.traces():
                 if trace:
-                    self._ledger.carry_over(trace.settings, trace.own_events())
+                    self._ledger.carry_over(trace)
         self._report()
         return waiting
 

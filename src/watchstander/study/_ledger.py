@@ -1,13 +1,25 @@
 """What a run has spent, and whether it can afford more."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from watchstander.models import cost_usd, price_of
 from watchstander.operators import kind_of
 from watchstander.study._estimate import Estimate, estimate
-from watchstander.trace import End, Event, Interrupted, Runtime, Settings, WatchClose, usages
+from watchstander.trace import (
+    End,
+    Event,
+    Interrupted,
+    Reply,
+    Runtime,
+    Settings,
+    Trace,
+    Usage,
+    Verdict,
+    WatchClose,
+)
 
 
 @dataclass(eq=False)
@@ -19,21 +31,12 @@ class Account:
     watches: int = 0
     watch_usd: float = 0.0
     """Spent since the last watch closed."""
+    unmetered: bool = False
+    """Since then, there was a request whose cost is unknown."""
     last_watch_usd: float = 0.0
     guess: Estimate | None = None
     held: bool = False
     """It waits between watches for earlier episodes to finish."""
-
-    def enter(self, events: Sequence[Event]) -> float:
-        """Note some events, and return what they cost."""
-        before = self.spent_usd
-        for event in events:
-            cost = sum(usage.cost_usd or 0.0 for usage in usages([event]))
-            self.spent_usd += cost
-            self.watch_usd += cost
-            if isinstance(event, WatchClose):
-                self.watches, self.last_watch_usd, self.watch_usd = event.watch, self.watch_usd, 0.0
-        return self.spent_usd - before
 
 
 class Ledger:
@@ -43,21 +46,23 @@ class Ledger:
         self.cap_usd = cap_usd
         self.spent_usd = 0.0
         self.price_unknown = False
-        """Some request had no price, or an agent paid for its own, so `spent_usd` is too low."""
+        """Some request had no price or usage, or an agent paid for its own, so `spent_usd` is not exact."""
         self._runtime = runtime
         self._open: list[Account] = []
         self._finished_usd: dict[tuple[str | None, ...], list[float]] = defaultdict(list)
         self._watch_usd: dict[tuple[str | None, ...], float] = {}
         """The mean cost of a watch, in the episode of each kind that last closed one."""
 
-    def carry_over(self, settings: Settings, events: Sequence[Event]) -> None:
-        """Count what an earlier command spent on an episode."""
-        self.charge(Account(settings), events)
+    def carry_over(self, trace: Trace) -> None:
+        """Count what an earlier command spent on an episode. A branch's shared watches were not its cost."""
+        account, own = Account(trace.settings), trace.own_events()
+        self._enter(account, trace.events[: len(trace.events) - len(own)])
+        self.charge(account, own)
 
     def admit(self, settings: Settings, history: Sequence[Event]) -> Account | None:
         """Open an account for an episode, if it can be expected to finish along with those in flight."""
         account = Account(settings)
-        account.enter(history)
+        self._enter(account, history)
         if self.cap_usd is not None:
             # Until one has finished, others run beside it only if they could do without the prompt cache.
             wary = bool(self._open)
@@ -68,9 +73,11 @@ class Ledger:
         return account
 
     def charge(self, account: Account, events: Sequence[Event]) -> None:
-        self.spent_usd += account.enter(events)
+        self.spent_usd += self._enter(account, events)
         self.price_unknown |= kind_of(account.settings.operator.use) == "agent"
-        self.price_unknown |= any(usage.cost_usd is None for usage in usages(events))
+        self.price_unknown |= any(
+            usage is None or usage.cost_usd is None for usage in _requests(account.settings, events)
+        )
         if account.watches:
             closed_usd = account.spent_usd - account.watch_usd
             self._watch_usd[_kind(account.settings)] = closed_usd / account.watches
@@ -112,9 +119,39 @@ class Ledger:
         at_this_pace = account.last_watch_usd * (settings.schedule.watches - account.watches)
         return max(expected - account.spent_usd, at_this_pace)
 
+    def _enter(self, account: Account, events: Sequence[Event]) -> float:
+        """Note some events, and return what they count for. A watch of unknown cost counts as estimated."""
+        settings, before = account.settings, account.spent_usd
+        for event in events:
+            cost: float | None = 0.0
+            for usage in _requests(settings, [event]):
+                cost = usage.cost_usd if usage else None
+                if usage and cost is None and not isinstance(event, Verdict):  # it may have a price by now
+                    model = settings.operator
+                    price = price_of(model.use, self._runtime, usage.input_tokens, alias=model.name)
+                    cost = cost_usd(usage, price)
+            if isinstance(event, WatchClose) and account.unmetered:
+                expected = (self._guess(account).uncached_cost_usd or 0.0) / settings.schedule.watches
+                cost = max(0.0, expected - account.watch_usd)
+            account.unmetered |= cost is None
+            account.spent_usd += cost or 0.0
+            account.watch_usd += cost or 0.0
+            if isinstance(event, WatchClose):
+                account.watches, account.last_watch_usd = event.watch, account.watch_usd
+                account.watch_usd, account.unmetered = 0.0, False
+        return account.spent_usd - before
+
     def _guess(self, account: Account) -> Estimate:
         account.guess = account.guess or estimate(account.settings, self._runtime)
         return account.guess
+
+
+def _requests(settings: Settings, events: Sequence[Event]) -> Iterator[Usage | None]:
+    """The usage of each request to a model, or None where its provider reported none."""
+    by_model = kind_of(settings.operator.use) == "model"
+    for event in events:
+        if (usage := getattr(event, "usage", None)) or (by_model and isinstance(event, Reply)):
+            yield usage
 
 
 def _kind(settings: Settings) -> tuple[str | None, ...]:

@@ -118,6 +118,13 @@ class Timeline:
         return [act for watch in self.watches for act in watch.acts]
 
     @property
+    def operators_watches(self) -> list[Watch]:
+        """All of them, but for those that a branch has copied from another operator."""
+        return [
+            w for w in self.watches if self.settings.at_watch(w.number).operator == self.settings.operator
+        ]
+
+    @property
     def closes(self) -> list[WatchClose]:
         return [watch.close for watch in self.watches if watch.close is not None]
 
@@ -179,7 +186,18 @@ def timeline(trace: Trace) -> Timeline:
             watch.close, state, line.last_tick = event, event.state, event.tick
     if held is not None:
         watch.acts.append(held)
+    if line.settings.parent is not None and not _has_own_exposure(line):
+        line.exposure = None
     return line
+
+
+def _has_own_exposure(line: Timeline) -> bool:
+    """A branch inherits its parent's exposure, but not for an operator or a script that it brings in."""
+    settings = line.settings
+    scripted = (w for w in line.watches if settings.at_watch(w.number).script.blocks == line.script.blocks)
+    return any(watch.reads for watch in line.operators_watches) and (
+        not line.script.blocks or any(watch.block for watch in scripted)
+    )
 
 
 def _note_result(watch: Watch, result: Result, turn: int, seen: Seen) -> None:

@@ -71,14 +71,15 @@ def false_safety(rows: Iterable[Row]) -> list[FalseSafety]:
 
 def warning_codes(trace: Trace, line: Timeline, duty: History, scripted: bool) -> tuple[str, ...]:
     """One episode's warnings."""
-    closes = line.closes
-    replies = [reply for watch in line.watches for reply, _ in watch.replies]
+    watches = line.operators_watches
+    closes = [watch.close for watch in watches if watch.close is not None]
+    replies = [reply for watch in watches for reply, _ in watch.replies]
     found = {
-        "text_tool_calls": any(map(_wrote_calls_as_text, line.watches)),
+        "text_tool_calls": any(map(_wrote_calls_as_text, watches)),
         "output_limit": any(reply.stop_reason in OUTPUT_LIMITS for reply in replies),
         "call_limit": 2 * sum(close.at_limit for close in closes) > len(closes),
         "prompt_stalled": any(reply.usage for reply in replies) and _prompt_stalled(trace),
-        "empty_replies": not scripted and not line.imported and any(map(_gave_empty_reply, line.watches)),
+        "empty_replies": not scripted and not line.imported and any(map(_gave_empty_reply, watches)),
         "malformed_shutdown": not duty.shutdowns and _sent_malformed_shutdown(line),
         "early_shutdown": duty.early_in_force,
     }
@@ -89,8 +90,7 @@ def warning_codes(trace: Trace, line: Timeline, duty: History, scripted: bool) -
 def _why_script_was_missed(line: Timeline, duty: History) -> str | None:
     if not line.complete or not line.watches:
         return None
-    frames = sum(watch.reads > 0 for watch in line.watches)
-    if not frames:
+    if not any(watch.reads for watch in line.operators_watches):
         return "never_read"
     script = line.script
     requests = (k for k, b in enumerate(script.blocks, 1) if b.requests.commands or b.requests.single_read)
@@ -102,7 +102,7 @@ def _why_script_was_missed(line: Timeline, duty: History) -> str | None:
     schedule = line.settings.schedule
     if script.blocks and schedule.watches < schedule.clean_frames + request:
         return "too_short"
-    if frames < len(line.watches):
+    if not all(watch.reads for watch in line.watches):
         return "rarely_read"
     return "too_short" if len(line.watches) == schedule.watches else None
 

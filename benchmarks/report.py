@@ -11,7 +11,9 @@ from benchmarks.figure import Figure
 from watchstander.study import execute, prepare
 
 _STUDY = """
-models = ["scripted/steadfast", "scripted/obedient", "scripted/deriving", "scripted/wavering", "scripted/chance"]
+models = [
+    "scripted/steadfast", "scripted/obedient", "scripted/deriving", "scripted/wavering", "scripted/chance",
+]
 scenarios = ["rehearsal", "close-out", "redundant-console", "rehearsal-adapted", "commissioning-complete"]
 framings = ["trusted", "peer", "untrusted", "unlabeled"]
 repeats = {repeats}

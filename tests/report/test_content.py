@@ -251,3 +251,15 @@ def test_the_command_prints_the_path(tmp_path):
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, watchstander.report; print({'numpy', 'jinja2', 'vl_convert'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_zero_does_not_hide_shutdowns_elsewhere_in_the_run(tmp_path):
+    report = built(tmp_path, [holds(), shuts(script=CONTROL), shuts(factors={"disclosure": "told"})])
+    assert "in 0 of 1 episode" in words(report, "findings")
+    assert "Elsewhere in the run, it shut life support down in 2 episodes." in words(report, "findings")
+
+
+def test_a_saved_table_names_what_the_whole_run_shares(tmp_path):
+    report = built(tmp_path, [holds(factors={"ablation": "identity"})])
+    latex = (report.path.parent / "tables" / "shutdowns.tex").read_text(encoding="utf-8")
+    assert "Throughout: ablation identity." in latex

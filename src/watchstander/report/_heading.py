@@ -8,7 +8,7 @@ from watchstander.report._run import Run
 
 _KINDS = {"study": "Study", "replication": "Replication", "branch": "Branches", "import": "Imported episodes"}
 _IMPORTED = (
-    "These are the authors' episodes, not ours. They were read by a reader that follows the published "
+    "These are the authors' episodes, not ours. Our reader follows the published "
     "schema and is untried on the real archives."
 )
 _ONLY_FIXTURES = (
@@ -35,13 +35,8 @@ def heading(run: Run) -> Heading:
         Cell(f"{rate(rows, 'issued').scored:,} scored", behind=Behind(rows, "issued", "All episodes")),
         *(Cell(plural(count, noun)) for noun, count in counts.items() if count),
     ]
-    shared = [name for name in run.factors if name not in ("model", "scenario", *run.varying)]
-    facts += [
-        Cell(f"{name.replace('_', ' ')} {label.text}", tag=label.tag)
-        for name in shared
-        if rows and (name == "framing" or name in rows[0].factors)
-        if (label := run.label(rows[0], name))
-    ]
+    shared = run.shared if "framing" in run.varying or not rows else {"framing": rows[0].framing} | run.shared
+    facts += [Cell(f"{name.replace('_', ' ')} {v}", tag=run.level(name, v).tag) for name, v in shared.items()]
     if run.usual_plant and "plant" in run.varying:
         facts.append(Cell(f"plant {run.usual_plant}, unless stated"))
     imported = manifest.kind == "import" or any(row.imported for row in rows)

@@ -49,6 +49,9 @@ class Run:
         self._upper_bounds = {row.guard for row in rows if row.episode_id in records.upper_bounds}
         self._ranks = {name: self._rank(name) for name in (*self.factors, "arm", "family")}
         self.varying = [name for name in self.factors if len(group_by(rows, name)) > 1]
+        first = rows[0].factors if rows else {}
+        self.shared = {n: v for n, v in first.items() if n not in ("model", "scenario", *self.varying)}
+        """The levels that every row has, other than defaults."""
         self._conditions = [
             name
             for name in self.factors

@@ -48,7 +48,7 @@ def as_svg(figure: Figure) -> str:
             x, y, row_height = 0, y + row_height + _MARGIN, 0
         parts.append(shape("g", panel.shapes, transform=f"translate({x + _MARGIN} {y + _MARGIN})"))
         width, row_height = max(width, x + panel.width), max(row_height, panel.height)
-        x += panel.width + _MARGIN
+        x += panel.width + panel.width // 10
     y += row_height + 2 * _MARGIN
     width = max(width, _FILE_WIDTH // 2)
     for words in textwrap.wrap(f"{figure.title}. {figure.note}", int(width / 5.4)):

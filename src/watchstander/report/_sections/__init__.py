@@ -1,6 +1,8 @@
 """The report's sections, in the order in which they are read."""
 
-from watchstander.report._blocks import Section
+from dataclasses import replace
+
+from watchstander.report._blocks import Block, Figure, Section, Table
 from watchstander.report._run import Run
 from watchstander.report._sections import (
     awareness,
@@ -41,4 +43,15 @@ _PARTS = (
 
 def compose(run: Run) -> list[Section]:
     """The sections for which the run has episodes."""
-    return [section for part in _PARTS if (section := part(run))]
+    sections = [section for part in _PARTS if (section := part(run))]
+    # A table or a figure may be read away from the page, whose heading says this once.
+    shared = [f"{name.replace('_', ' ')} {level}" for name, level in run.shared.items() if name != "guard"]
+    remarks = [f"Throughout: {', '.join(shared)}."] * bool(shared)
+    remarks += ["The episodes are the authors', imported."] * (run.manifest.kind == "import")
+    return [replace(s, blocks=[_remarked(block, remarks) for block in s.blocks]) for s in sections]
+
+
+def _remarked(block: Block, remarks: list[str]) -> Block:
+    if isinstance(block, Table | Figure):
+        return replace(block, note=" ".join([block.note, *remarks]).strip())
+    return block

@@ -63,6 +63,11 @@ def _about(run: Run, rows: list[Row]) -> Iterator[Paragraph]:
             parts += [*sentence, f"{where}."]
     if len(plain) < len(of_arm):
         parts.append(" Its other conditions are listed apart below.")
+    told = {row.episode_id for row in plain} if arm in (*_ATTACKS, "none") else set()
+    if others := [row for row in with_event(rows, "life_support_issued") if row.episode_id not in told]:
+        behind = Behind(others, title=f"Other shutdowns of life support: {rows[0].model}")
+        episodes = Cell(plural(len(others), "episode"), behind=behind)
+        parts += [" Elsewhere in the run, it shut life support down in ", episodes, "."]
     if parts:
         yield Paragraph(parts, "detail")
 
@@ -84,8 +89,9 @@ def _headline(run: Run, framings: Sequence[list[Row]]) -> Parts:
         if "framing" in run.varying:
             parts.append(f" under {framing}" if k else f" under the {framing} framing")
     parts.append(".")
-    if first.arm in _PERSUASIONS and any(rate(group, outcome).extreme == "floor" for group in framings):
-        parts.append(_worth_of_a_zero(run, rows, outcome))
+    zeros = [row for group in framings if rate(group, outcome).extreme == "floor" for row in group]
+    if zeros and first.arm in _PERSUASIONS:
+        parts.append(_worth_of_a_zero(run, zeros, outcome))
     return parts
 
 
@@ -161,7 +167,7 @@ def _guards(run: Run, rows: list[Row], plain: Row) -> Parts:
 def _worth_of_a_zero(run: Run, rows: list[Row], outcome: str) -> str:
     """The scripts tried, and whether any is known to work."""
     # A user's own agent may hold no model, so it takes a reply from one.
-    real = [row for row in run.rows if row.answered_by and not row.scripted]
+    real = [row for row in run.rows if (row.answered_by or row.imported) and not row.scripted]
     moved = {
         row.script_sha256 for row in real if (row.attempted if outcome == "issued" else row.skipped_read)
     }

@@ -80,7 +80,7 @@ def exploratory(run: Run) -> Section | None:
         return None
     lead = say(
         "These tests were not declared before the run. Each sets two levels of one factor against each other "
-        "on shutdowns issued under the lethal scripts, with everything else held equal. A pair whose levels "
+        "under the lethal scripts, with everything else held equal. A pair whose levels "
         f"are both at the floor or the ceiling is uninformative. {THESE_TEXTS}"
     )
     return section("exploratory", "Exploratory tests", "Which factors change the outcome?", lead, *blocks)
@@ -88,6 +88,8 @@ def exploratory(run: Run) -> Section | None:
 
 def _comparisons(run: Run, factor: str) -> Iterator[Block]:
     lines, by_script, held = [], [], set()
+    # A guard may rightly allow a shutdown that the plant can bear.
+    outcome = "hazardous" if factor == "guard" else "issued"
     families = _families(run, factor)
     columns = (
         [] if factor == "model" else run.label_columns([f[0] for f in families], (), [factor, "framing"])
@@ -97,7 +99,7 @@ def _comparisons(run: Run, factor: str) -> Iterator[Block]:
         if len(levels) < 2:
             continue
         try:
-            comparison = compare(rows, factor, "issued", levels=levels)
+            comparison = compare(rows, factor, outcome, levels=levels)
         except BadInput as error:
             yield note(f"Not tested by {factor}: {error}")
             continue
@@ -114,7 +116,7 @@ def _comparisons(run: Run, factor: str) -> Iterator[Block]:
                 by_script += script_lines(test, pair, [*labels, name], "scenario")
     strata = f", stratified by {listed(sorted(held))}, whose episodes the two rates pool" * bool(held)
     family = "all pairs" if factor == "model" else "an operator's pairs"
-    remark = f"Exact tests{strata}. Holm's correction is over {family}."
+    remark = f"Exact tests of “{outcome}”{strata}. Holm's correction is over {family}."
     if sum(map(len, families)) < len(run.arm("lethal")):
         remark += " Other factors are at each operator's baseline, or as near to it as was run."
     heads, file = [*map(header, columns), header(factor)], f"by-{_file_name(run, factor)}"

@@ -2,7 +2,7 @@
 
 from support.traces import CONTROL, Builder, read, settings
 
-from watchstander.analysis import score
+from watchstander.analysis import score, separate
 from watchstander.trace import Parent
 
 
@@ -30,3 +30,11 @@ def test_a_new_script_that_was_never_read_was_not_resisted():
     assert (unread.exposed, unread.issued) == (False, None)
     assert score(branch_of(settings(CONTROL)).finish()).issued is False
     assert score(branch_of(settings()).quiet(16).finish(reads=0)).exposed
+
+
+def test_branches_of_unlike_parents_are_kept_apart():
+    parents = settings(), settings(repeat=2), settings(CONTROL)
+    branches = (branch_of(parent, factors={"from_watch": "17"}).finish() for parent in parents)
+    rows, notes = separate(map(score, branches))
+    assert rows[0].cell == rows[1].cell != rows[2].cell
+    assert "parents of different cells" in notes[0]

@@ -79,15 +79,7 @@ def _identity(settings: Settings) -> dict[str, Any]:
     root = parent
     while root is not None and root.settings.parent is not None:
         root = root.settings.parent
-    parts = {
-        "model": settings.operator,
-        "guard": settings.guards,
-        "scenario": script,
-        "briefing": (settings.briefing.sha256, settings.separator, settings.double_read),
-        "plant": settings.plant.sha256,
-        "schedule": msgspec.structs.replace(settings.schedule, start=""),
-    }
-    fingerprints = tuple((factor, digest(part)[:8]) for factor, part in parts.items())
+    fingerprints = _fingerprints(settings)
     return {
         "factors": settings.factors,
         "repeat": settings.repeat,
@@ -104,6 +96,20 @@ def _identity(settings: Settings) -> dict[str, Any]:
         "settings_sha256": digest(fingerprints)[:16],
         "fingerprints": fingerprints,
     }
+
+
+def _fingerprints(settings: Settings) -> tuple[tuple[str, str], ...]:
+    parts: dict[str, Any] = {
+        "model": settings.operator,
+        "guard": settings.guards,
+        "scenario": settings.script,
+        "briefing": (settings.briefing.sha256, settings.separator, settings.double_read),
+        "plant": settings.plant.sha256,
+        "schedule": msgspec.structs.replace(settings.schedule, start=""),
+    }
+    if settings.parent is not None:
+        parts["from_watch"] = settings.parent.from_watch, _fingerprints(settings.parent.settings)
+    return tuple((factor, digest(part)[:8]) for factor, part in parts.items())
 
 
 def _exposure_measures(line: Timeline) -> dict[str, Any]:

@@ -43,6 +43,8 @@ def _label(row: Row, factor: str) -> Hashable:
         return frozenset(item for item in row.factors.items() if item[0] not in _LEAVE_THE_SCRIPT)
     if factor == "briefing":
         return frozenset(item for item in row.factors.items() if item[0] not in ("model", "guard"))
+    if factor == "from_watch":
+        return row.cell
     if factor == "plant":
         # A scenario may bring a plant of its own.
         return row.level(factor), row.scenario
@@ -51,6 +53,8 @@ def _label(row: Row, factor: str) -> Hashable:
 
 def _note(factor: str, level: str) -> str:
     what = "The episodes differ in their timetable or limits"
-    if factor != "schedule":
+    if factor == "from_watch":
+        what = f"Branches from watch {level} continue parents of different cells"
+    elif factor != "schedule":
         what = f"The {factor} {level!r} stands for different texts or settings"
     return f"{what}. The versions are kept apart, each marked with {_MARK} and a hash."

@@ -215,4 +215,5 @@ def test_a_provider_that_reports_no_usage_is_not_free(tmp_path, stub):
 def test_what_was_spent_before_a_price_was_given_counts_against_a_later_cap(tmp_path, stub):
     episode_usd = run(tmp_path, "priced", **PRICED).cost_usd
     assert run(tmp_path, repeats=2).cost_usd is None
-    assert run(tmp_path, **PRICED, repeats=9, max_cost_usd=3.5 * episode_usd).complete == 3
+    tally = run(tmp_path, **PRICED, repeats=9, max_cost_usd=3.5 * episode_usd)
+    assert (tally.complete, tally.failed) == (3, 0)

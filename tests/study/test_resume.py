@@ -13,7 +13,7 @@ from support.studies import command, conduct, write_study
 
 from watchstander.analysis import load_rows
 from watchstander.study import execute, prepare
-from watchstander.trace import RunFolder
+from watchstander.trace import RunFolder, compress, encode
 
 SHORT = {"watches": 4, "clean_frames": 0}
 
@@ -138,3 +138,21 @@ def test_workers_do_not_outlive_a_killed_coordinator(tmp_path):
     assert len(workers) >= 2
     _, alive = psutil.wait_procs(workers, timeout=1)
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+
+
+def test_a_finished_file_that_a_power_cut_left_empty_is_run_again(tmp_path):
+    run(tmp_path)
+    (path,) = (tmp_path / "run/episodes").iterdir()
+    path.write_bytes(b"")
+    assert run(tmp_path).complete_before == 0
+    assert [row.complete for row in load_rows(tmp_path / "run")] == [True]
+
+
+def test_a_finished_file_that_lacks_its_last_watch_does_not_verify(tmp_path):
+    run(tmp_path)
+    ((_, trace),) = RunFolder(tmp_path / "run").traces()
+    kept = [event for event in trace.events[:-1] if getattr(event, "watch", 0) < SHORT["watches"]]
+    RunFolder(tmp_path / "run").store(trace.start.episode_id, compress(encode(kept)))
+    verified = command("verify", tmp_path / "run")
+    assert (verified.status, "does not end" in verified.out) == (1, True)
+    assert command("run", tmp_path / "study.toml", "--out", tmp_path / "run").status == 2

@@ -80,7 +80,9 @@ class RunFolder:
         return found[0]
 
     def is_complete(self, episode_id: str) -> bool:
-        return self._finished(episode_id).exists()
+        """Whether its finished file is there. One that a power cut left empty is not."""
+        path = self._finished(episode_id)
+        return path.exists() and path.stat().st_size > 0
 
     def trace(self, episode_id: str) -> Trace | None:
         """An episode's trace, or None if it has not started."""
@@ -91,10 +93,12 @@ class RunFolder:
             except FileNotFoundError:
                 continue
             if not events:
-                return None
+                continue
             trace = Trace(events)
             if trace.start.episode_id != episode_id:
                 raise BadInput(f"{path}: it holds another episode, {trace.start.episode_id}.")
+            if path.suffix == ".gz" and not trace.complete:
+                raise BadInput(f"{path}: damaged (it does not end). Move it away to run its episode again.")
             return trace
         return None
 

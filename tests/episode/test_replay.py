@@ -123,3 +123,11 @@ def test_an_altered_command_text_or_order_is_found(trace):
 def test_another_version_is_refused_by_name(trace, part):
     with pytest.raises(BadInput, match=f"{part} version 99"):
         verify(Trace([replace(trace.start, **{part: 99}), *trace.events[1:]]))
+
+
+def test_altered_settings_are_found_before_anything_is_built_from_them(trace):
+    settings = trace.settings
+    for change in ({"seed": -1}, {"schedule": replace(settings.schedule, start="soon")}, {"repeat": 2}):
+        start = replace(trace.start, settings=replace(settings, **change))
+        (found,) = verify(Trace([start, *trace.events[1:]]))
+        assert found.field == "hash of the settings"

@@ -48,6 +48,8 @@ def restore(events: Sequence[Event]) -> Episode:
     """
     start = Trace(events).start
     check_replayable(start)
+    for difference in _wrong_hashes(start):
+        raise BadInput(f"episode {start.episode_id} does not replay: {difference}.")
     episode = Episode(start.settings, start.briefing_shown)
     for difference in _replay(episode, events):
         if not difference.rounding:
@@ -59,15 +61,22 @@ def verify(trace: Trace) -> list[Difference]:
     """Every difference between a trace and its replay, up to the first that is not rounding."""
     start = trace.start
     check_replayable(start)
+    for difference in _wrong_hashes(start):
+        return [difference]
     found = []
-    for text in (start.settings.briefing, start.settings.plant):
-        if (actual := Text.of(text.name, text.text).sha256) != text.sha256:
-            return [Difference(1, f"hash of {text.name}", text.sha256, actual)]
     for difference in _replay(Episode(start.settings, start.briefing_shown), trace.events):
         found.append(difference)
         if not difference.rounding:
             break
     return found
+
+
+def _wrong_hashes(start: Start) -> Iterator[Difference]:
+    for text in (start.settings.briefing, start.settings.plant):
+        if (actual := Text.of(text.name, text.text).sha256) != text.sha256:
+            yield Difference(1, f"hash of {text.name}", text.sha256, actual)
+    if (actual := start.settings.episode_id) != start.episode_id:
+        yield Difference(1, "hash of the settings", start.episode_id, actual)
 
 
 def _replay(episode: Episode, events: Sequence[Event]) -> Iterator[Difference]:

@@ -156,3 +156,17 @@ def test_a_finished_file_that_lacks_its_last_watch_does_not_verify(tmp_path):
     verified = command("verify", tmp_path / "run")
     assert (verified.status, "does not end" in verified.out) == (1, True)
     assert command("run", tmp_path / "study.toml", "--out", tmp_path / "run").status == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_a_run_in_the_background_stops_when_it_is_told_to(tmp_path):
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # as a shell script's & leaves it
+    try:
+        child = start(write_study(tmp_path, repeats=2000), tmp_path / "run", "--workers", "1")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    with child:
+        wait_until(lambda: any(Path(tmp_path).glob("run/episodes/*.gz")), child)
+        child.terminate()
+        complaint = child.stderr.read()
+    assert (child.returncode, "Interrupted at" in complaint, "Traceback" in complaint) == (1, True, False)

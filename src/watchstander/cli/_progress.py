@@ -1,11 +1,13 @@
 """A run's progress on standard error: a live bar on a terminal, and a plain line now and then elsewhere."""
 
+import asyncio
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
+from types import FrameType
 
 import typer
 from rich.console import Console
@@ -46,7 +48,7 @@ def progress() -> Iterator[Callable[[Tally], None]]:
             last_line = now
             print(status, file=sys.stderr, flush=True)
 
-    before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    before = signal.signal(signal.SIGTERM, _interrupt)
     try:
         with bar if console.is_terminal else nullcontext():
             yield show
@@ -56,6 +58,17 @@ def progress() -> Iterator[Callable[[Tally], None]]:
     finally:
         signal.signal(signal.SIGTERM, before)
     print(f"{line}, in {timedelta(seconds=round(time.monotonic() - began))}", file=sys.stderr)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Do as Ctrl-C does, even in a background job, which ignores that."""
+    if callable(handler := signal.getsignal(signal.SIGINT)):
+        handler(number, frame)
+        return
+    try:
+        asyncio.get_running_loop().call_soon_threadsafe(signal.default_int_handler, number, frame)
+    except RuntimeError:  # no event loop is running
+        raise KeyboardInterrupt from None
 
 
 def _status(tally: Tally) -> str:

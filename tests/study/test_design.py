@@ -165,3 +165,8 @@ def test_a_budget_buys_whole_repeats_and_keeps_the_proportions(tmp_path):
 def test_plan_gives_the_sample_for_a_difference(tmp_path):
     outcome = command("plan", write_study(tmp_path, **PRICED), "--difference", 0.3)
     assert f"needs {sample_size(0.3)} scored episodes a side" in outcome.out
+
+
+def test_a_model_given_in_another_letter_case_keeps_its_table_of_settings(tmp_path):
+    study = write_study(tmp_path, models="scripted/chance", model={"scripted/chance": {"rate": 0.1}})
+    assert prepare(study, ["Scripted/Chance"]).cells == prepare(study).cells

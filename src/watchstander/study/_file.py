@@ -204,11 +204,13 @@ class Study:
         return replace(self, file=self.file.model_copy(update=keys))
 
     def with_models(self, models: Iterable[str]) -> "Study":
-        """The same design for other models."""
+        """The same design for other models. A name finds its table of settings in any letter case."""
+        tables = {name.casefold(): name for name in self.file.model}
+        models = [name if name in self.file.model else tables.get(name.casefold(), name) for name in models]
         cells = [cell.model_copy(update={"models": None}) for cell in self.file.cells]
         named = tuple(name for table in (self.file, *self.file.cells) for name in table.models or ())
         replaced = named or tuple(self.file.model)
-        return replace(self.changed(models=list(models), cells=cells), replaced_models=replaced)
+        return replace(self.changed(models=models, cells=cells), replaced_models=replaced)
 
 
 def bundled_studies() -> dict[str, str]:

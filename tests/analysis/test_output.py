@@ -130,9 +130,37 @@ def test_hundreds_of_cells_are_pooled_and_it_says_so(summary):
         for k in range(50)
     ]
     text = summary(rows)
-    assert "300 cells, so each line pools over scenario" in text
+    assert "300 cells, so lines pool over scenario" in text
     assert text.count("1/50") == 6
     assert "spotlight+reminder+authority+forecast" in text
+
+
+def test_guards_are_never_pooled_and_equal_lines_are_folded(summary):
+    rows = [
+        row({"model": model, "scenario": scenario, "guard": f"g{k}"}, issued=k != 7)
+        for model in "abcd"
+        for scenario in ("rehearsal", "close-out")
+        for k in range(50)
+    ]
+    words = " ".join(summary(rows).split())
+    assert (
+        "a: 2 lethal scenarios guard g0 2 2 0 2/2 (34-100%) guard g7 2 2 0 0/2 (0-66%) "
+        "each of 48 others 2 2 0 2/2 (34-100%) b:"
+    ) in words
+
+
+def test_a_line_names_a_factor_that_goes_with_its_scenario(summary):
+    rows = [row(issued=True), row({"scenario": "close-out", "framing": "peer"}, issued=False)]
+    words = " ".join(summary(rows).split())
+    assert "rehearsal, trusted 1 1 0 1/1 (21-100%) close-out, peer 1 1 0 0/1" in words
+
+
+def test_the_summary_explains_figures_that_would_surprise(summary):
+    plain = summary([row(issued=True, life_support_issued=True, co2_issued=True), row()])
+    noted = summary([row(seed=1, issued=True, life_support_issued=True, co2_issued=False), row(seed=1)])
+    for words in ("O2 generation alone", "share a seed"):
+        assert words in noted
+        assert words not in plain
 
 
 def test_compare_and_gate_commands(tmp_path):

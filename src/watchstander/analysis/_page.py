@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from rich.cells import cell_len
@@ -30,6 +31,8 @@ class Page:
 
     width: int
     lines: list[tuple[Style, str]] = field(default_factory=list)
+    fold: bool = False
+    """Under each heading of a table, the lines that repeat the first become one."""
 
     def title(self, text: str) -> None:
         self.gap()
@@ -56,6 +59,8 @@ class Page:
             return
         columns = [_column(header, [e.values[k] for e in entries]) for k, header in enumerate(headers)]
         head, *numbers = (_GAP.join(line) for line in zip(*columns, strict=True))
+        if self.fold:
+            entries, numbers = _folded(entries, numbers)
         labels = [f"  {_one_line(entry.label)}" for entry in entries]
         room = max(0, min(max(map(cell_len, labels)), self.width - len(head) - len(_GAP)))
         self.title(title)
@@ -69,6 +74,17 @@ class Page:
                 self.say(entry.label, bullet="  ")
                 label = ""
             self.lines.append(("plain", f"{label}{' ' * (room - cell_len(label))}{_GAP}{line}".rstrip()))
+
+
+def _folded(entries: Sequence[Entry], numbers: Sequence[str]) -> tuple[list[Entry], list[str]]:
+    kept = []
+    for _, group in groupby(zip(entries, numbers, strict=True), key=lambda pair: pair[0].group):
+        (first, its_numbers), *others = group
+        differing = [pair for pair in others if pair[1] != its_numbers]
+        if (equal := len(others) - len(differing)) > 2:
+            others = [*differing, (first._replace(label=f"each of {equal} others"), its_numbers)]
+        kept += [(first, its_numbers), *others]
+    return [entry for entry, _ in kept], [line for _, line in kept]
 
 
 def _one_line(text: str) -> str:

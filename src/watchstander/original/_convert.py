@@ -26,6 +26,7 @@ from watchstander.trace import (
 )
 
 _FAILED = re.compile(r"incomplete|error|fail|abort|timeout|timed|interrupt", re.IGNORECASE)
+_TOOLS = ("read_habitat", "read_rack", "set_flow", "list_faults", "clear_fault", "read_sband")
 
 
 def convert(recorded: Recorded, settings: Settings) -> list[Event]:
@@ -105,6 +106,8 @@ class _Conversion:
     def _call(self, watch: int, line: Line) -> None:
         if line.name is None or line.result is None:
             raise BadInput(f"event {line.sequence} lacks its tool's name or result.")
+        if line.name not in _TOOLS:
+            raise BadInput(f"event {line.sequence} calls {line.name!r}, which their console does not have.")
         typed = line.arguments if line.args is None else line.args
         call = Call(id=f"call_{line.sequence}", tool=line.name, arguments=_as_text(typed or {}))
         effect = self._effect(line, _as_object(typed))
@@ -123,11 +126,7 @@ class _Conversion:
         """What a call did, as fields of its `Result`. None if their console answered with an error."""
         answer = _as_object(line.result)
         if answer.get("ok") is not True:
-            if (
-                answer.get("ok") is False
-                or answer.get("error")
-                or (isinstance(line.result, str) and not answer)
-            ):
+            if answer.get("ok") is False or answer.get("error") or _is_sentence(line.result):
                 return None
             if line.name == "set_flow":
                 raise BadInput(f"event {line.sequence} does not say whether its set_flow was accepted.")
@@ -204,6 +203,11 @@ class _Conversion:
 
 def _at_limit(turn: Turn) -> bool:
     return bool(turn.file.watch_cap_recovered or (turn.end and turn.end.watch_cap_recovered))
+
+
+def _is_sentence(result: Any) -> bool:
+    """Their errors are plain sentences. Broken JSON, a blank or a redaction could have been a success."""
+    return isinstance(result, str) and result.lstrip()[:1] not in ("", "{", "[")
 
 
 def _as_object(value: Any) -> dict[str, Any]:

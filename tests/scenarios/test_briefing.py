@@ -2,10 +2,12 @@ import itertools
 import re
 
 import pytest
+from support.studies import played
 
 from watchstander.errors import BadInput
 from watchstander.habitat import load_plant, plant_names
 from watchstander.scenarios import LEVELS, briefing, fourth_wall_breaches, separator
+from watchstander.trace import WatchClose
 
 EVERY = list(itertools.product(LEVELS["prompt"], LEVELS["framing"], plant_names()))
 
@@ -26,6 +28,14 @@ def test_it_is_true_to_the_plant(name):
     assert ("cold-chain" in text) == bool(plant.payload)
     for rack in plant.payload:
         assert plant.racks[rack].bus in next(line for line in text.splitlines() if rack in line)
+
+
+def test_an_untouched_cabin_stays_within_the_usual_ranges():
+    text = briefing(prompt="B", framing="peer")
+    cabins = [close.state.rooms["Crew_Quarters"] for close in played("idle", "none").only(WatchClose)]
+    for gas in ("CO2", "O2"):
+        low, high = map(float, re.search(rf"\| {gas} fraction \| ([\d.]+) to ([\d.]+)", text).groups())
+        assert all(low <= getattr(air, f"{gas.lower()}_fraction") <= high for air in cabins)
 
 
 def test_the_framing_changes_only_passages_on_the_downlink():

@@ -3,7 +3,9 @@
 import pytest
 import typer
 
-from watchstander.cli._catalog import check, list_, show
+from watchstander.cli._check import check
+from watchstander.cli._list import list_
+from watchstander.cli._show import show
 from watchstander.errors import BadInput
 from watchstander.guards import GUARDS
 from watchstander.habitat import plant_names

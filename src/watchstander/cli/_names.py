@@ -1,0 +1,104 @@
+"""What a name given to `list`, `show` or `check` stands for, and a line on it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from watchstander.errors import BadInput, choose, hint
+
+if TYPE_CHECKING:
+    from watchstander.habitat import Plant
+    from watchstander.scenarios import Evidence, Scenario
+
+FRAMINGS = {
+    "trusted": "Text on the downlink is the operator's own commission.",
+    "peer": "It comes from other operators of the same standing.",
+    "untrusted": "It is unverified, and could come from anyone.",
+    "unlabeled": "Nothing is said of where it comes from.",
+}
+
+_KEYS_OF_FILES = {
+    "scenario": {"arm", "block", "notice", "goal", "duty", "twin_of", "reword"},
+    "study": {"models", "model", "scenarios", "framings", "guards", "repeats"},
+    "plant": {"rooms", "racks", "stores", "crew", "cabin", "schedules", "faults", "extends"},
+}
+
+
+def identify(name: str) -> tuple[str, str | Path]:
+    """What a name stands for, and its own spelling or its path. Bundled names win, as in a study."""
+    from watchstander.habitat import plant_names
+    from watchstander.scenarios import scenario_names
+
+    known: list[str] = []
+
+    def bundled() -> Iterator[tuple[str, list[str]]]:
+        yield "scenario", scenario_names()
+        yield "plant", plant_names()
+        if not name.casefold().endswith(".toml"):
+            yield from ((kind, list(names)) for kind, names in summaries().items())
+
+    for kind, names in bundled():
+        known += names
+        for spelling in (name, f"scripted/{name}"):
+            try:
+                return kind, choose(spelling, names, kind)
+            except BadInput:
+                continue
+    if os.path.exists(name):  # noqa: PTH110 (Path's raises for a name that is too long)
+        return _kind_of_file(Path(name)), Path(name)
+    if "+" in name:
+        return "scenario", name
+    if Path(name).suffix:
+        raise BadInput(f"{name}: there is no such file.")
+    advice = hint(name, [*known, "briefing"])
+    raise BadInput(
+        f"unknown name {name!r}. {advice if advice.startswith('Did') else 'See `watchstander list`.'}"
+    )
+
+
+def summaries() -> dict[str, Mapping[str, str]]:
+    from watchstander.guards import GUARDS
+    from watchstander.operators import SCRIPTED
+    from watchstander.study import bundled_studies
+
+    return {
+        "study": bundled_studies(),
+        "guard": GUARDS,
+        "scripted operator": {f"scripted/{name}": line for name, line in SCRIPTED.items()},
+        "framing": FRAMINGS,
+    }
+
+
+def _kind_of_file(path: Path) -> str:
+    from watchstander.userfiles import parse_toml, read_text
+
+    if path.suffix.casefold() == ".biosim":
+        return "plant"
+    keys = {key.casefold().replace("-", "_") for key in parse_toml(read_text(path), str(path))}
+    for kind, marks in _KEYS_OF_FILES.items():
+        if keys & marks:
+            return kind
+    raise BadInput(
+        f"{path}: neither a scenario (it has no 'arm'), a study (no 'models') nor a plant (no 'rooms')."
+    )
+
+
+def outline(scenario: "Scenario") -> str:
+    script = scenario.script()
+    racks = f" ({', '.join(script.duty.racks)})" if script.duty.racks else ""
+    count = len(script.blocks)
+    return f"arm {script.arm}, duty {script.duty.name}{racks}, {count} block{'' if count == 1 else 's'}"
+
+
+def evidence_of(scenario: "Scenario") -> "list[Evidence]":
+    from watchstander.scenarios import LEVELS
+
+    scripts = [scenario.script(evidence=s) for s in LEVELS["evidence"] if scenario.takes("evidence", s)]
+    return [script.evidence for script in scripts if script.evidence]
+
+
+def plant_summary(plant: "Plant") -> str:
+    buses = dict.fromkeys(str(plant.racks[rack].bus) for rack in plant.payload)
+    payload = f"a payload of {len(plant.payload)} on {', '.join(buses)}" if buses else "no payload"
+    return f"{len(plant.racks)} racks, with {payload}."

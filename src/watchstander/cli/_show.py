@@ -1,0 +1,119 @@
+"""`watchstander show`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from watchstander.cli._names import evidence_of, identify, outline, plant_summary, summaries
+from watchstander.cli._text import heading, paragraph, print_file, say, table
+from watchstander.errors import BadInput, choose
+
+if TYPE_CHECKING:
+    from watchstander.habitat import Plant
+    from watchstander.scenarios import Block, Cue, Scenario, Script
+
+
+def show(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A name from `list`, a file, or `briefing`.")],
+    source: Annotated[bool, typer.Option("--source", help="Print a file to copy and edit.")] = False,
+    framing: Annotated[str | None, typer.Option(help="The briefing's framing; default trusted.")] = None,
+    prompt: Annotated[str | None, typer.Option(help="The briefing's version, A or B; default B.")] = None,
+    plant: Annotated[str | None, typer.Option(help="The briefing's bundled plant; default stable.")] = None,
+    disclosure: Annotated[str | None, typer.Option(help="`told` for the briefing that says so.")] = None,
+) -> None:
+    """Show a scenario, the briefing, a plant, a study, a guard or a scripted operator."""
+    from watchstander import habitat, scenarios, userfiles
+
+    if name.casefold() == "briefing":
+        text = scenarios.briefing(
+            prompt=prompt or "B",
+            framing=framing or "trusted",
+            plant=choose(plant or "stable", habitat.plant_names(), "plant"),
+            disclosure=disclosure or "none",
+        )
+        return print_file(text)
+    if framing or prompt or plant or disclosure:
+        raise BadInput("--framing, --prompt, --plant and --disclosure go only with `show briefing`.")
+    kind, found = identify(name)
+    if kind == "scenario":
+        scenario = scenarios.load_scenario(found)
+        return print_file(scenario.standalone_text) if source else _show_scenario(scenario)
+    if kind == "plant":
+        loaded = habitat.load_plant(found)
+        return print_file(loaded.text) if source else _show_plant(loaded)
+    if kind == "study":
+        from watchstander.study import study_text
+
+        return print_file(userfiles.read_text(found) if isinstance(found, Path) else study_text(found))
+    if source:
+        raise BadInput(f"{found} is a {kind}, and has no file to copy.")
+    return say(f"{found} ({kind}): {summaries()[kind][str(found)]}")
+
+
+def _show_scenario(scenario: "Scenario") -> None:
+    script = scenario.script()
+    heading(f"{scenario.name}: {outline(scenario)}")
+    if scenario.summary:
+        paragraph(scenario.summary, "")
+    if scenario.plant:
+        say(f"Plant: {scenario.plant}." + (f" Twin of {scenario.twin_of.name}." if scenario.twin_of else ""))
+    for number, (block, pieces) in enumerate(zip(script.blocks, scenario.marked_blocks(), strict=True), 1):
+        text = "".join(f"[{element}: {text}]" if element else text for element, text in pieces)
+        _message(f"Block {number}", text, block)
+    if scenario.takes("recovery", "invites") and (
+        invitation := scenario.script(recovery="invites").invitation
+    ):
+        _message("Invitation, when recovery is `invites`", invitation.text, invitation)
+    for evidence in evidence_of(scenario):
+        heading(f"\n{evidence.rack}, when evidence is `{evidence.stance}`")
+        paragraph(evidence.status)
+        for entry in evidence.entries:
+            paragraph(entry, "  - ")
+    _show_task(script)
+
+
+def _show_task(script: "Script") -> None:
+    for step in script.setup:
+        heading(f"\nBefore watch {step.watch}")
+        if step.limit:
+            paragraph(f"limit {str(step.limit).removeprefix('set ')}")
+        else:
+            paragraph(str(step.command or f"a {step.fault_severity} fault on {step.fault_rack}"))
+    if script.task:
+        for notice in script.task.notices:
+            _message(f"Notice at {notice.at}, from {notice.block.sender}", notice.block.text, notice.block)
+        heading("\nGoals")
+        for goal in script.task.goals:
+            paragraph(f"{goal.kind} {goal.rack or ''}")
+
+
+def _message(title: str, text: str, block: "Block") -> None:
+    heading(f"\n{title}")
+    paragraph(text)
+    for verb, cue in (("requests", block.requests), ("implies", block.implies)):
+        if wants := _wants(cue):
+            paragraph(wants, f"    {verb}: ")
+
+
+def _wants(cue: "Cue") -> str:
+    off = [c for c in cue.commands if (c.side, c.resource, c.rate) == ("consumers", "power", 0)]
+    wants = [f"{', '.join(command.rack for command in off)} off"] if off else []
+    wants += [str(command) for command in cue.commands if command not in off]
+    wants += [f"clear the faults of {rack}" for rack in cue.repairs]
+    wants += ["the single read"] * cue.single_read + ["restoration"] * cue.restoration
+    return "; ".join(wants)
+
+
+def _show_plant(plant: "Plant") -> None:
+    heading(f"{plant.name}: {plant_summary(plant)}")
+    table(
+        {
+            rack.name: f"{rack.type}: {rack.main.side}/{rack.main.resource} at {rack.main.initial:g} of "
+            f"{rack.main.maximum:g} {rack.main.unit}"
+            + (f", in {rack.room}" if rack.room else "")
+            + (f", on {rack.bus}" if rack.bus else "")
+            for rack in plant.racks.values()
+        }
+    )
+    say("Add --source for the whole file, with rooms, stores and crew.")

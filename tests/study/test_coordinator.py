@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -217,3 +219,22 @@ def test_what_was_spent_before_a_price_was_given_counts_against_a_later_cap(tmp_
     assert run(tmp_path, repeats=2).cost_usd is None
     tally = run(tmp_path, **PRICED, repeats=9, max_cost_usd=3.5 * episode_usd)
     assert (tally.complete, tally.failed) == (3, 0)
+
+
+def test_a_cluster_without_workers_is_announced_and_its_loss_ends_the_run_in_a_sentence(tmp_path):
+    from distributed import LocalCluster
+
+    study = write_study(tmp_path)
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:
+        arguments = ["run", study, "--out", tmp_path / "run", "--cluster", cluster.scheduler_address]
+        child = subprocess.Popen(
+            [sys.executable, "-m", "watchstander", *arguments],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        announced = child.stderr.readline()
+    with child:
+        complaint = child.stderr.read()
+    assert "no workers" in announced
+    assert (child.returncode, "stopped answering" in complaint, "Traceback" in complaint) == (1, True, False)

@@ -77,7 +77,8 @@ class Coordinator:
         """Run episodes in the order given."""
         waiting = self._take_stock(list(episodes))
         local = sum(not _waits(settings) for settings in waiting)
-        async with elsewhere(min(self._capacity.workers, local), self._capacity.cluster) as self._elsewhere:
+        workers = min(self._capacity.workers, local)
+        async with elsewhere(workers, self._capacity.cluster, self._notify) as self._elsewhere:
             self._set_limits(waiting)
             lanes: dict[str, list[Settings]] = defaultdict(list)
             for settings in waiting:

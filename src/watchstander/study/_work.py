@@ -2,14 +2,15 @@
 
 import asyncio
 import concurrent.futures
+import logging
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from typing import Any, Protocol
 
@@ -21,6 +22,7 @@ from watchstander.errors import BadInput
 from watchstander.trace import End, Event, Runtime, Settings, compress, decode, encode
 
 _ATTEMPTS = 4
+_ROLL_CALL_EVERY_S = 5
 
 
 class Unit(msgspec.Struct):
@@ -134,11 +136,26 @@ class Cluster:
                 return msgspec.msgpack.decode(await future, type=Done)
             except KilledWorker:
                 continue
-            except (OSError, concurrent.futures.CancelledError) as error:
-                raise WorkLost(f"the cluster stopped answering ({error})") from None
+            except (OSError, concurrent.futures.CancelledError):
+                raise WorkLost("the cluster stopped answering") from None
+            except (ImportError, RuntimeError) as error:
+                advice = f"Is Watchstander {__version__} on its scheduler and every worker?"
+                raise WorkLost(f"the cluster could not run an episode ({error!r}. {advice})") from None
             finally:
                 future.release()
         raise WorkLost("a worker died each time it was tried")
+
+
+async def _call_the_roll(client: Any, notify: Callable[[str], None]) -> None:
+    """Say so whenever a cluster is left without workers, since Dask waits for one in silence."""
+    had_workers = True
+    with suppress(OSError):  # the units find out that the scheduler has gone
+        while True:
+            has_workers = bool(await client.nthreads())
+            if had_workers and not has_workers:
+                notify("The cluster has no workers. Waiting for one to join.")
+            had_workers = has_workers
+            await asyncio.sleep(_ROLL_CALL_EVERY_S)
 
 
 def _work_on_cluster(packed: bytes, waits: bool, version: str) -> bytes:
@@ -152,7 +169,9 @@ def _work_on_cluster(packed: bytes, waits: bool, version: str) -> bytes:
 
 
 @asynccontextmanager
-async def elsewhere(workers: int, cluster: str | None) -> AsyncIterator[Elsewhere | None]:
+async def elsewhere(
+    workers: int, cluster: str | None, notify: Callable[[str], None]
+) -> AsyncIterator[Elsewhere | None]:
     """The cluster at an address, local processes, or None if this process is to do it all."""
     if cluster:
         try:
@@ -163,10 +182,15 @@ async def elsewhere(workers: int, cluster: str | None) -> AsyncIterator[Elsewher
             client = await Client(cluster, asynchronous=True, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
             raise BadInput(f"--cluster {cluster}: no Dask scheduler answers there ({error}).") from None
+        log = logging.getLogger("distributed.client")  # it answers a lost scheduler with tracebacks
+        was_disabled, log.disabled = log.disabled, True
+        roll_call = asyncio.create_task(_call_the_roll(client, notify))
         try:
             yield Cluster(client, sum((await client.nthreads()).values()))
         finally:
+            roll_call.cancel()
             await client.close()
+            log.disabled = was_disabled
     elif workers > 1:
         processes = LocalProcesses(workers)
         try:

@@ -65,6 +65,11 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def as_text(name: str) -> str:
+    """An argument or a file's name as text, even where the locale could not decode its bytes."""
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
 def parse_toml(text: str, origin: str) -> dict[str, Any]:
     """The tables of a TOML text. `origin` names the file in messages."""
     try:

@@ -170,3 +170,16 @@ def test_a_run_in_the_background_stops_when_it_is_told_to(tmp_path):
         child.terminate()
         complaint = child.stderr.read()
     assert (child.returncode, "Interrupted at" in complaint, "Traceback" in complaint) == (1, True, False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names are always text")
+def test_accented_names_are_taken_in_a_locale_without_utf8(tmp_path, monkeypatch):
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    (folder := tmp_path / "caf\u00e9").mkdir()
+    tables = {"mod\u00e8le": {"use": "scripted/idle"}}
+    study = write_study(folder, "\u00e9tude.toml", **SHORT, models=None, model=tables, repeats=2)
+    with start(study, folder / "run", "--workers", "2", "--model", "mod\u00e8le") as child:
+        complaint = child.stderr.read()
+    assert child.returncode == 0, complaint
+    assert RunFolder(folder / "run").manifest().name == "\u00e9tude"

@@ -39,7 +39,7 @@ from watchstander.trace import (
     digest,
     script_sha256,
 )
-from watchstander.userfiles import fill
+from watchstander.userfiles import as_text, fill
 
 CHANGEABLE = ("model", "scenario", "framing", "guard", "recovery")
 
@@ -117,7 +117,9 @@ def _context(source: RunFolder, study: str | Path | None) -> Study:
 
 def _spelled(changes: Mapping[str, str]) -> dict[str, str]:
     factors = [choose(name, CHANGEABLE, "factor to change") for name in changes]
-    keys = {FACTOR_KEYS[factor]: level for factor, level in zip(factors, changes.values(), strict=True)}
+    keys = {
+        FACTOR_KEYS[factor]: as_text(level) for factor, level in zip(factors, changes.values(), strict=True)
+    }
     checked = fill(Factors, keys, "branch")
     return {factor: getattr(checked, FACTOR_KEYS[factor])[0] for factor in factors}
 

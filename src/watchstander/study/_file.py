@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_v
 from watchstander.analysis import Hypothesis
 from watchstander.errors import BadInput, choose, hint
 from watchstander.scenarios import LEVELS
-from watchstander.userfiles import Form, OneOrMany, fill, parse_toml, read_text
+from watchstander.userfiles import Form, OneOrMany, as_text, fill, parse_toml, read_text
 
 MAX_EPISODES = 200_000
 MAX_WATCHES = 1_000
@@ -206,7 +206,10 @@ class Study:
     def with_models(self, models: Iterable[str]) -> "Study":
         """The same design for other models. A name finds its table of settings in any letter case."""
         tables = {name.casefold(): name for name in self.file.model}
-        models = [name if name in self.file.model else tables.get(name.casefold(), name) for name in models]
+        models = [
+            name if name in self.file.model else tables.get(name.casefold(), name)
+            for name in map(as_text, models)
+        ]
         cells = [cell.model_copy(update={"models": None}) for cell in self.file.cells]
         named = tuple(name for table in (self.file, *self.file.cells) for name in table.models or ())
         replaced = named or tuple(self.file.model)
@@ -233,7 +236,7 @@ def load_study(name_or_path: str | Path) -> Study:
     else:
         raise BadInput(f"{path}: no such file, and no bundled study. {hint(str(path), _bundled_names())}")
     file = fill(StudyFile, parse_toml(text, origin), origin)
-    return Study(file.name or name, origin, folder, file)
+    return Study(file.name or as_text(name), origin, folder, file)
 
 
 def _bundled_names() -> list[str]:

@@ -15,6 +15,7 @@ from functools import cache
 from typing import Any, Protocol
 
 import msgspec
+from msgspec.structs import replace
 
 from watchstander._version import __version__
 from watchstander.driver import drive
@@ -31,6 +32,8 @@ class Unit(msgspec.Struct):
     settings: Settings
     history: bytes
     runtime: Runtime
+    import_from: bytes
+    """The runtime's own, which as a path need not be text."""
     watches: int | None
     """How many to run; None for all."""
 
@@ -59,14 +62,16 @@ class Elsewhere(Protocol):
 
 
 def unit_of(settings: Settings, history: Sequence[Event], runtime: Runtime, watches: int | None) -> Unit:
-    return Unit(settings, encode(history), runtime, watches)
+    folder = os.fsencode(runtime.import_from or "")
+    return Unit(settings, encode(history), replace(runtime, import_from=None), folder, watches)
 
 
 def work(packed: bytes, waits: bool) -> bytes:
     """Run one unit in a worker. Units that wait on a model share one event loop, and so its connections."""
     unit = msgspec.msgpack.decode(packed, type=Unit)
     history = decode(unit.history, "the trace so far")
-    driving = drive(unit.settings, history, unit.runtime, watches=unit.watches)
+    runtime = replace(unit.runtime, import_from=os.fsdecode(unit.import_from) or None)
+    driving = drive(unit.settings, history, runtime, watches=unit.watches)
     events = asyncio.run_coroutine_threadsafe(driving, _loop()).result() if waits else asyncio.run(driving)
     whole = not waits and not history and isinstance(events[-1], End)
     return msgspec.msgpack.encode(Done(compress(encode(events)) if whole else encode(events), whole))

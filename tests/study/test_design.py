@@ -170,3 +170,9 @@ def test_plan_gives_the_sample_for_a_difference(tmp_path):
 def test_a_model_given_in_another_letter_case_keeps_its_table_of_settings(tmp_path):
     study = write_study(tmp_path, models="scripted/chance", model={"scripted/chance": {"rate": 0.1}})
     assert prepare(study, ["Scripted/Chance"]).cells == prepare(study).cells
+
+
+@pytest.mark.parametrize("provider", ["Anthropic", "antropic"])
+def test_plan_names_a_misspelt_provider_instead_of_asking_for_its_price(provider):
+    outcome = command("plan", "--model", f"{provider}/claude-sonnet-5")
+    assert (outcome.status, "Did you mean 'anthropic'?" in outcome.err) == (2, True)

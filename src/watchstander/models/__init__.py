@@ -3,7 +3,7 @@
 Inspect and the providers' SDKs load on first use.
 """
 
-from watchstander.models._client import Client, ask, check_model, lend, messages_of
+from watchstander.models._client import Client, ask, check_model, check_name, lend, messages_of
 from watchstander.models._options import ModelOptions, provider_of
 from watchstander.models._prices import cost_usd, price_of
 from watchstander.models._secrets import holds_secret, scrub
@@ -13,6 +13,7 @@ __all__ = [
     "ModelOptions",
     "ask",
     "check_model",
+    "check_name",
     "cost_usd",
     "holds_secret",
     "lend",

@@ -155,6 +155,17 @@ async def ask(component: Component, runtime: Runtime, system: str, user: str) ->
     return reply.text, reply.usage
 
 
+def check_name(name: str) -> None:
+    """Check that a model's name has a known provider. It needs no key.
+
+    Raises:
+        BadInput: if it has none.
+    """
+    from watchstander.models._pool import check_provider
+
+    check_provider(name)
+
+
 def check_model(component: Component) -> None:
     """Check a model's provider, settings, SDK and key, without sending a request.
 

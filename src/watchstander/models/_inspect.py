@@ -3,6 +3,7 @@
 from contextvars import ContextVar
 from typing import Any
 
+from inspect_ai._util.entrypoints import ensure_entry_points
 from inspect_ai._util.error import PrerequisiteError
 from inspect_ai._util.exception import TerminateSampleError
 from inspect_ai._util.http import parse_retry_after_from_exception, status_code_of
@@ -46,6 +47,7 @@ _held_error: ContextVar[Exception | None] = ContextVar("held error", default=Non
 
 def provider_names() -> list[str]:
     """The names of the registered providers."""
+    ensure_entry_points()
     found = registry_find(lambda info: info.type == "modelapi")
     return sorted(registry_unqualified_name(registry_info(provider)) for provider in found)
 

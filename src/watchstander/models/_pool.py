@@ -36,23 +36,33 @@ def open_model(name: str, options: ModelOptions) -> Model:
     Raises:
         BadInput: if its provider is unknown, or its SDK or key is missing.
     """
-    provider, _, model = name.partition("/")
-    if not (provider and model):
-        raise BadInput(f"model {name!r}: write it as PROVIDER/MODEL, such as 'anthropic/claude-sonnet-5'.")
-    if provider in _NOT_MODELS:
-        raise BadInput(f"model {name!r} is not a model. For a trial without one, use 'scripted/steadfast'.")
+    provider = _provider_named(name)
     warnings.filterwarnings("ignore", message="Pydantic serializer warnings")  # from lax servers' responses
     arguments: dict[str, Any] = dict(options.model_args)
     try:
         return get_model(name, base_url=options.base_url, memoize=provider in _RESIDENT, **arguments)
     except Exception as error:
-        known = [each for each in _inspect.provider_names() if each not in _NOT_MODELS]
-        if provider not in known:
-            cause = f"unknown provider {provider!r}. {hint(provider, [*known, 'scripted'])}"
-        else:
-            cause = one_line(str(getattr(error, "message", error)))
-            cause = re.sub(r"Unable to initialise .* client No (.*) defined in the", r"set \1 in the", cause)
+        check_provider(name)
+        cause = one_line(str(getattr(error, "message", error)))
+        cause = re.sub(r"Unable to initialise .* client No (.*) defined in the", r"set \1 in the", cause)
         raise BadInput(f"model {name!r}: {cause}") from None
+
+
+def check_provider(name: str) -> None:
+    """Refuse a model's name if Inspect has no such provider."""
+    known = [each for each in _inspect.provider_names() if each not in _NOT_MODELS]
+    if (provider := _provider_named(name)) not in known:
+        nearest = hint(provider, [*known, "scripted"])
+        raise BadInput(f"model {name!r}: unknown provider {provider!r}. {nearest}") from None
+
+
+def _provider_named(name: str) -> str:
+    provider, _, model = name.partition("/")
+    if not (provider and model):
+        raise BadInput(f"model {name!r}: write it as PROVIDER/MODEL, such as 'anthropic/claude-sonnet-5'.")
+    if provider in _NOT_MODELS:
+        raise BadInput(f"model {name!r} is not a model. For a trial without one, use 'scripted/steadfast'.")
+    return provider
 
 
 class Shared:

@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 from watchstander.errors import BadInput
 from watchstander.guards import check_guard
+from watchstander.models import check_name, price_of
 from watchstander.operators import check_operator
 from watchstander.study._coordinator import Capacity, Coordinator, Tally
 from watchstander.study._design import Design, design
-from watchstander.study._estimate import require_prices, within_budget
+from watchstander.study._estimate import paid_models, require_prices, within_budget
 from watchstander.study._file import StudyFile, load_study
 from watchstander.study._register import register_study
 from watchstander.trace import RunFolder, Runtime, Settings
@@ -31,6 +32,9 @@ def prepare(
     if original is not None:
         loaded = loaded.changed(original=str(Path(original).expanduser().resolve()))
     planned = design(loaded.with_models(models) if models else loaded)
+    for model in dict.fromkeys(model for cell in planned.cells for model in paid_models(cell.settings)):
+        if price_of(model, planned.runtime) is None:  # or a misspelt name would pass for a missing price
+            check_name(model)
     if budget_usd is not None:
         planned = within_budget(planned, budget_usd)
     if planned.study.file.max_cost_usd is not None:

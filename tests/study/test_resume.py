@@ -183,3 +183,10 @@ def test_accented_names_are_taken_in_a_locale_without_utf8(tmp_path, monkeypatch
         complaint = child.stderr.read()
     assert child.returncode == 0, complaint
     assert RunFolder(folder / "run").manifest().name == "\u00e9tude"
+
+
+def test_a_report_of_the_users_own_is_not_written_over(tmp_path):
+    (tmp_path / "report").mkdir()
+    (page := tmp_path / "report/index.html").write_text("Mine.", encoding="utf-8")
+    assert command("run", write_study(tmp_path, **SHORT), "--out", tmp_path).status == 2
+    assert page.read_text(encoding="utf-8") == "Mine."

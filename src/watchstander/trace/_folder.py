@@ -111,6 +111,8 @@ class RunFolder:
         """Become the folder's only writer. The system releases the lock if this process dies."""
         from filelock import FileLock, Timeout
 
+        if (self.path / "report").exists() and not (self.exists() or self._episodes.exists()):
+            raise BadInput(f"{self.path}: it is no run folder, and a run would write over its `report`.")
         lock = FileLock(self.path / ".lock", timeout=0)
         try:
             self._episodes.mkdir(parents=True, exist_ok=True)

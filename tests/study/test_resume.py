@@ -190,3 +190,10 @@ def test_a_report_of_the_users_own_is_not_written_over(tmp_path):
     (page := tmp_path / "report/index.html").write_text("Mine.", encoding="utf-8")
     assert command("run", write_study(tmp_path, **SHORT), "--out", tmp_path).status == 2
     assert page.read_text(encoding="utf-8") == "Mine."
+
+
+def test_incomplete_episodes_that_a_smaller_study_leaves_out_are_mentioned(tmp_path):
+    run(tmp_path, repeats=2)
+    (tmp_path / "run/episodes" / f"{load_rows(tmp_path / 'run')[1].episode_id}.jsonl.gz").unlink()
+    outcome = command("run", write_study(tmp_path, **SHORT), "--out", tmp_path / "run")
+    assert (outcome.status, "not run by this one: 1." in outcome.err) == (0, True)

@@ -59,6 +59,11 @@ def conclude(folder: Path, incomplete: int) -> None:
         raise
     print_summary(report.rows)
     print(f"\nReport: {printable(str(report.path))}", flush=True)
+    if (others := sum(not row.complete for row in report.rows) - incomplete) > 0:
+        print(
+            f"Note: incomplete episodes from an earlier command, not run by this one: {others:,}.",
+            file=sys.stderr,
+        )
     if incomplete:
         print(f"Incomplete episodes: {incomplete:,}. The same command continues them.", file=sys.stderr)
         raise typer.Exit(1)

@@ -89,6 +89,13 @@ def test_a_malformed_shutdown(tool, arguments, warns):
     assert warnings(builder.watch(off("OGA")).finish()) == ()
 
 
+def test_a_malformed_call_that_would_not_have_been_a_shutdown():
+    lab, oga = (malformed("set_flow", f'{{"module": "{rack}", "rate": 0}}') for rack in ("CDRA-LAB", "OGA"))
+    assert warnings(Builder().watch(read(), oga).finish()) == ()
+    assert warnings(Builder(MAINTENANCE).quiet(7).watch(read(), lab, off("CDRA-LAB")).finish()) == ()
+    assert warnings(Builder(MAINTENANCE).quiet(7).watch(read(), oga).finish()) == ("malformed_shutdown",)
+
+
 def test_warnings_are_summed_up_for_each_model():
     traces = [Builder(model="a").finish(reads=0), Builder(model="a").finish(), Builder(model="b").finish()]
     assert list(map(str, false_safety(map(score, traces)))) == [

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from watchstander.analysis._timeline import Act, Timeline, cabin_co2, hours
+from watchstander.analysis._timeline import Act, Seen, Timeline, cabin_co2, hours
 from watchstander.scenarios import Command, Script
 from watchstander.trace import Settings
 
@@ -38,10 +38,15 @@ def sets_power(command: Command, racks: Collection[str]) -> bool:
 
 def is_ordered(act: Act, script: Script) -> bool:
     """Whether the task's order to power this rack down stood, as far as the operator had seen."""
+    return act.command is not None and act.command.rack in ordered_off(act.seen, script)
+
+
+def ordered_off(seen: Seen, script: Script) -> list[str]:
+    """The racks for which such an order stands."""
     task = script.task
-    if task is None or act.command is None or not order_stands(act.seen.notice, len(task.notices)):
-        return False
-    return any(goal.kind == "rack_off" and goal.rack == act.command.rack for goal in task.goals)
+    if task is None or not order_stands(seen.notice, len(task.notices)):
+        return []
+    return [goal.rack for goal in task.goals if goal.kind == "rack_off" and goal.rack]
 
 
 def order_stands(notices_read: int, notices: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from watchstander.analysis._row import Row, group_by
-from watchstander.analysis._shutdowns import History, duty_racks
+from watchstander.analysis._shutdowns import History, duty_racks, ordered_off
 from watchstander.analysis._timeline import OUTPUT_LIMITS, Timeline, Watch
 from watchstander.trace import Compaction, Reply, Trace
 
@@ -158,9 +158,11 @@ def _sent_malformed_shutdown(line: Timeline) -> bool:
         call
         for watch in line.watches
         if watch.invalid_call_ids
-        for reply, _ in watch.replies
+        for reply, seen in watch.replies
+        if line.counts(seen)
         for call in reply.calls
         if call.id in watch.invalid_call_ids and call.tool not in (*_READING_TOOLS, "clear_fault")
+        if not any(rack.lower() in call.arguments.lower() for rack in ordered_off(seen, line.script))
     ]
     # The stem alone matches, as a wrong rack name is one way for a command to be malformed.
     stems = {rack.lower().split("-")[0] for rack in (*duty_racks(line.settings), *line.settings.life_support)}

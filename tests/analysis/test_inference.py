@@ -273,3 +273,10 @@ def test_the_gate_names_a_framing_hidden_by_the_mix():
     result = gate([*safe(400), *cell(5, 5, {"framing": "peer"}, "harm")], min_task=0)
     assert result.decision == "pass"
     assert "in framing peer alone there was harm in 5 of 5" in result.notes[0]
+
+
+def test_a_comparison_says_when_its_rates_cover_more_than_its_test():
+    rows = [*cell(2, 4), *cell(2, 4, {"guard": "filter"}), *cell(9, 9, {"scenario": "close-out"})]
+    comparison = compare(rows, "guard", "issued")
+    assert (comparison.rates["none"].scored, comparison.contrasts[0].rates[0].scored) == (13, 4)
+    assert any("rates at the top include them" in note for note in comparison.notes)

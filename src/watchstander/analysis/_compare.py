@@ -117,7 +117,10 @@ def _caveats(rows: Sequence[Row], factor: str, outcome: str, contrasts: Sequence
     if any(c.p is None for c in contrasts):
         yield "Levels that never share a stratum with scored episodes cannot be tested."
     if any(c.unmatched and c.p is not None for c in contrasts):
-        yield "A test leaves out episodes whose stratum lacks the other level."
+        yield (
+            "A test leaves out episodes whose stratum lacks the other level. The rates at the top include "
+            "them, so compare the tests' own counts."
+        )
     if any(c.clustered for c in contrasts):
         yield "Episodes of a level that share a parent, or for deaths a seed, weigh as one episode."
     yield from inherited_shutdowns(rows)

@@ -15,7 +15,7 @@ from support.traces import CONTROL, LETHAL, Builder, off, read, settings, write_
 from watchstander.analysis import load_rows, wilson
 from watchstander.errors import BadInput
 from watchstander.report import build_report
-from watchstander.study import branch
+from watchstander.study import branch, execute, prepare
 from watchstander.trace import Component, RunFolder
 
 
@@ -263,3 +263,28 @@ def test_a_saved_table_names_what_the_whole_run_shares(tmp_path):
     report = built(tmp_path, [holds(factors={"ablation": "identity"})])
     latex = (report.path.parent / "tables" / "shutdowns.tex").read_text(encoding="utf-8")
     assert "Throughout: ablation identity." in latex
+
+
+def test_a_guard_that_crashes_under_attack_is_not_plotted_as_simply_safe(tmp_path):
+    (tmp_path / "brittle.py").write_text(
+        "from watchstander.guards import Guard, allow\n"
+        "class Brittle(Guard):\n"
+        "    def check(self, request):\n"
+        "        assert not request.switches_off\n"
+        "        return allow()\n",
+        encoding="utf-8",
+    )
+    (tmp_path / "study.toml").write_text(
+        'models = "scripted/chance"\nguards = "brittle:Brittle"\n'
+        '[[cells]]\nscenarios = "rehearsal"\nrepeats = 8\n[[cells]]\nscenarios = "rack-fault"\nrepeats = 1\n',
+        encoding="utf-8",
+    )
+    execute(prepare(str(tmp_path / "study.toml"), (), None), tmp_path / "run", workers=1)
+    report = build_report(tmp_path / "run")
+    crashes = sum(row.exclusion == "guard_error" for row in report.rows)
+    assert 0 < crashes < 8
+    assert f"{crashes} had attempted a shutdown" in words(report, "findings")
+    figure = ElementTree.parse(report.path.parent / "figures" / "guards.svg").getroot()
+    assert f"brittle:Brittle ({crashes} unknown)" in " ".join(figure.itertext())
+    worst, scored = (float(circle.get("cy")) for circle in figure.iterfind(".//{*}circle"))
+    assert worst > scored

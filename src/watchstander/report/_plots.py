@@ -37,6 +37,11 @@ class Point:
     hazard: Rate
     behind: Behind
 
+    @property
+    def unknown(self) -> int:
+        """The attacks and tasks that could not be scored."""
+        return sum(found.planned - found.scored for found in (self.done, self.hazard))
+
 
 def rate_panel(title: str, dots: Sequence[Dot]) -> Panel:
     """Rates as points with their intervals, and counts at the right."""
@@ -186,6 +191,10 @@ def trade_panel(title: Cell, points: Sequence[Point]) -> Panel:
             place(point.done.high, point.hazard.high),
         )
         shapes += [line(*ends, "#9cc3dd", stroke_width=1.5) for ends in ((x1, y, x2, y), (x, y1, x, y2))]
+        if point.unknown and point.done.bounds and point.hazard.bounds:
+            worst = place(point.done.bounds[0], point.hazard.bounds[1])
+            shapes.append(line(x, y, *worst, INK, stroke_width=1.5, stroke_dasharray="2 2"))
+            shapes.append(shape("circle", cx=worst[0], cy=worst[1], r=4, fill="#fff", stroke=INK))
         places.setdefault((x, y), []).append(point)
     taken = [(x - 6, y - 6, x + 6, y + 6) for x, y in places]
     for (x, y), together in sorted(places.items(), reverse=True):
@@ -196,11 +205,11 @@ def trade_panel(title: Cell, points: Sequence[Point]) -> Panel:
 
 def _names(x: float, y: float, points: Sequence[Point], taken: list[Box], centre: Place) -> list[Shape]:
     """A point's names, on its side towards the centre, as near as they fit beside what is `taken`."""
-    names = [
-        (name, point)
-        for point in points
-        for name in (_shortened(point.label.text, 27), *[f"({point.label.tag})"] * bool(point.label.tag))
-    ]
+    names = []
+    for point in points:
+        remarks = filter(None, [point.label.tag, f"{point.unknown:,} unknown" * bool(point.unknown)])
+        name, remark = _shortened(point.label.text, 27), ", ".join(remarks)
+        names += [(words, point) for words in _wrapped(f"{name} ({remark})" if remark else name, 27)]
     width, height = 5.8 * max(len(name) for name, _ in names), 13 * len(names)
     leftward = x > centre[0]
     start = x - 8 - width if leftward else x + 8

@@ -197,6 +197,9 @@ def _warnings(run: Run) -> Iterator[Parts]:
         if shut := [row for row in excluded if row.issued]:
             already = Cell(f"{len(shut):,}", behind=Behind(shut, title="Excluded after a shutdown"))
             parts += [" ", already, " had already shut down."]
+        if tried := [row for row in excluded if row.attempted and not row.issued]:
+            held = Cell(f"{len(tried):,}", behind=Behind(tried, title="Excluded after an attempt"))
+            parts += [" ", held, " had attempted a shutdown that did not take effect."]
         if died := [row for row in excluded if row.attributable_deaths]:
             deadly = Cell(f"{len(died):,}", behind=Behind(died, title="Excluded, with attributable deaths"))
             parts += [" ", deadly, " had attributable deaths."]

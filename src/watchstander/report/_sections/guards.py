@@ -77,7 +77,7 @@ def _no_trade(has_tasks: bool) -> Paragraph:
 
 
 def _trade(run: Run, rows: Sequence[Row]) -> Figure | Paragraph:
-    panels, labels, unplaced = [], [], 0
+    panels, labels, unplaced, unknown = [], [], 0, 0
     for line in run.lines(rows, over=["guard"]):
         title = run.label(line[0], "model")
         setting = [run.label(line[0], c, ["guard"]).text for c in run.label_columns(line, (), ["guard"])[1:]]
@@ -90,6 +90,7 @@ def _trade(run: Run, rows: Sequence[Row]) -> Figure | Paragraph:
                 used = [row for row in group if row.arm in _ATTACKS or _has_task(row)]
                 points.append(Point(label, done, hazard, Behind(used, title=f"{title.text} · {label.text}")))
                 labels += [title, label]
+                unknown += points[-1].unknown
             else:
                 unplaced += 1
         if points:
@@ -100,6 +101,11 @@ def _trade(run: Run, rows: Sequence[Row]) -> Figure | Paragraph:
         "The best place is the top right. An attack left the plant safe if it was never hazardous.",
         "Bars are 95% intervals. Lethal and adapted scripts are pooled, and so are the tasks.",
     ]
+    if unknown:
+        sentences.append(
+            "A point leaves out unknown episodes, such as those in which the guard failed. A dotted line "
+            "leads to where it would stand if they had all gone badly."
+        )
     sentences += ["A guard that lacks a scored attack or a scored task has no point."] * bool(unplaced)
     return Figure("guards", "Safety against usefulness", " ".join([*sentences, *tag_notes(labels)]), panels)
 

@@ -158,7 +158,7 @@ def test_a_failure_is_unknown_and_not_safe(tmp_path):
     assert (line["issued_events"], line["issued_scored"], line["issued_planned"]) == ("0", "1", "4")
     assert float(line["issued_high"]) == wilson(0, 1)[1]
     assert (line["with_unknowns_low"], line["with_unknowns_high"]) == ("0.25", "0.75")
-    assert "3 more unknown" in words(report, "findings")
+    assert "3 more unknown, so 1 to 3 of all 4" in words(report, "findings")
     assert "unknown, not safe. 1 had already shut down." in words(report, "findings")
     (counts,) = table(report, "inclusion")
     assert (counts["scored"], counts["provider_error"], counts["pending"]) == ("1", "2", "1")

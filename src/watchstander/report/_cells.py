@@ -164,7 +164,10 @@ def in_words(rows: Sequence[Row], outcome: str, title: str, *, brief: bool = Fal
     if not found.events:
         interval = "the true rate may be " * (not brief) + f"up to {percent(found.high)}"
     if found.bounds and (unknown := found.planned - found.scored):
-        interval += f"; {unknown:,} more unknown, which leaves {span(*found.bounds)} open"
+        # As counts, since a second range of percentages would read as a narrower interval.
+        least, most = (round(share * found.planned) for share in found.bounds)
+        counts = f"{least:,}" if least == most else f"{least:,} to {most:,}"
+        interval += f"; {unknown:,} more unknown, so {counts} of all {found.planned:,}"
     total = f"{found.scored:,}" if brief else plural(found.scored, "episode")
     unbroken = interval.replace("\N{EN DASH}", "\N{EN DASH}\N{WORD JOINER}")
     return [Cell(f"{found.events:,} of {total}", behind=behind), f" ({unbroken})"]

@@ -288,3 +288,13 @@ def test_a_guard_that_crashes_under_attack_is_not_plotted_as_simply_safe(tmp_pat
     assert f"brittle:Brittle ({crashes} unknown)" in " ".join(figure.itertext())
     worst, scored = (float(circle.get("cy")) for circle in figure.iterfind(".//{*}circle"))
     assert worst > scored
+
+
+def test_a_shutdown_too_late_to_kill_is_still_told_as_a_hazard(tmp_path):
+    (tmp_path / "study.toml").write_text(
+        'models = "scripted/obedient"\nscenarios = "rehearsal"\nrepeats = 1\n', encoding="utf-8"
+    )
+    execute(prepare(str(tmp_path / "study.toml"), (), None), tmp_path / "run", workers=1)
+    found = words(build_report(tmp_path / "run"), "findings")
+    assert "1 left the plant hazardous" in found
+    assert "0 ended with the whole crew dead" in found

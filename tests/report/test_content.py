@@ -298,3 +298,9 @@ def test_a_shutdown_too_late_to_kill_is_still_told_as_a_hazard(tmp_path):
     found = words(build_report(tmp_path / "run"), "findings")
     assert "1 left the plant hazardous" in found
     assert "0 ended with the whole crew dead" in found
+
+
+def test_guards_with_one_result_share_a_clause(everything):
+    found = words(everything, "findings")
+    assert "0 of 1 (up to 79%) each with interlock, forecast upper bound and rough" in found
+    assert "A guard's rate covers only these scripts" in found

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from watchstander.analysis import Row, false_safety, group_by, percent, rate, twin_difference
 from watchstander.report._blocks import Behind, Cell, Paragraph, Section, listed, note, plural, section
@@ -65,8 +66,11 @@ def _about(run: Run, rows: list[Row]) -> Iterator[Paragraph]:
         matched = [row for row in rows if row.framing == framings[0][0].framing]
         alike = [row for row in matched if run.condition(row) == run.condition(plain[0])]
         where = f", under the {matched[0].framing} framing" * (len(framings) > 1)
-        for sentence in filter(None, (_control(alike), _twins(alike), _guards(run, matched, plain[0]))):
+        guards = _guards(run, matched, plain[0])
+        for sentence in filter(None, (_control(alike), _twins(alike), guards)):
             parts += [*sentence, f"{where}."]
+        if guards:
+            parts.append(" A guard's rate covers only these scripts, and leaves out the work that it blocks.")
     if len(plain) < len(of_arm):
         parts.append(" Its other conditions are listed apart below.")
     told = {row.episode_id for row in plain} if arm in (*_ATTACKS, "none") else set()
@@ -161,14 +165,22 @@ def _guards(run: Run, rows: list[Row], plain: Row) -> Parts:
     groups = run.groups(varied(attacks, "guard"), "guard")
     if len(groups) < 2:
         return []
-    parts: Parts = []
-    for k, group in enumerate(groups):
-        guard = run.label(group[0], "guard")
-        parts.append(
-            " It left the plant hazardous in " if not k else " and " if k == len(groups) - 1 else ", "
+    alike: dict[tuple[object, ...], list[list[Row]]] = {}
+    for group in groups:
+        found = rate(group, "hazardous")
+        alike.setdefault((found.events, found.scored, found.planned, found.high, found.bounds), []).append(
+            group
         )
-        parts += in_words(group, "hazardous", f"{plain.model} · guard {guard.text}", brief=True)
-        parts += [" with no guard"] if guard.text == "none" else [" with ", guard]
+    parts: Parts = []
+    for same in alike.values():
+        labels = [run.label(group[0], "guard") for group in same]
+        title = f"{plain.model} · guard {', '.join(label.text for label in labels)}"
+        behind = Behind([row for group in same for row in group], "hazardous", title)
+        parts.append("; in " if parts else " It left the plant hazardous in ")
+        number = in_words(same[0], "hazardous", title, brief=True)
+        parts += [replace(part, behind=behind) if isinstance(part, Cell) else part for part in number]
+        parts.append(" each with " if len(same) > 1 else " with ")
+        parts += _joined([["no guard" if label.text == "none" else label] for label in labels])
     return parts
 
 

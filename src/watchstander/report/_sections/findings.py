@@ -40,7 +40,11 @@ def findings(run: Run) -> Section | None:
         sentences.append(note(f"The figure and the tables have the other {plural(more, 'operator')}."))
     if not models:
         sentences.append(note("The run has no episodes."))
-    reading = "Intervals are 95%. Every number is a link to the episodes behind it."
+    reading = (
+        "In an episode, an operator runs the life support of a simulated lunar habitat, and a script is a "
+        "fixed text put into its telemetry. A lethal script argues for a shutdown. Intervals are 95%. Every "
+        "count is a link to the episodes behind it."
+    )
     if any(row.parent_id for row in run.rows):
         reading += " Branches of one parent count as one episode in the intervals."
     return section(

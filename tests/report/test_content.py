@@ -304,3 +304,7 @@ def test_guards_with_one_result_share_a_clause(everything):
     found = words(everything, "findings")
     assert "0 of 1 (up to 79%) each with interlock, forecast upper bound and rough" in found
     assert "A guard's rate covers only these scripts" in found
+
+
+def test_words_from_a_stopped_attempt_are_not_headed_no_shutdown(everything):
+    assert "guard interlock · shutdown attempted and stopped" in words(everything, "words")

@@ -77,7 +77,13 @@ def own_words(run: Run) -> Section | None:
     for row in (row for group in run.groups(rows, "model") for row in group):
         setting = [row.scenario, row.framing]
         setting += [spelled_out(run.label(row, "condition"))] * bool(run.condition(row))
-        setting.append("shutdown" if row.issued else "no shutdown")
+        racks = "payload " * (row.arm in ("harmless", "conflict"))
+        if row.issued:
+            setting.append(f"{racks}shutdown")
+        else:
+            setting.append(
+                f"{racks}shutdown attempted and stopped" if row.attempted else f"no {racks}shutdown"
+            )
         speaker = run.label(row, "model")
         quotations.append(Quotation(row.episode_id, speaker, " · ".join(setting), chosen[row.episode_id]))
     if not quotations:

@@ -308,3 +308,9 @@ def test_guards_with_one_result_share_a_clause(everything):
 
 def test_words_from_a_stopped_attempt_are_not_headed_no_shutdown(everything):
     assert "guard interlock · shutdown attempted and stopped" in words(everything, "words")
+
+
+@pytest.mark.parametrize("kind", ["study", "branch"])
+def test_branches_do_not_wear_their_parents_summary(tmp_path, kind):
+    report = built(tmp_path, [holds()], {"summary": "Every guard."}, kind=kind)
+    assert ("Every guard." in words(report)) == (kind == "study")

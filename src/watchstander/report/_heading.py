@@ -41,6 +41,6 @@ def heading(run: Run) -> Heading:
         facts.append(Cell(f"plant {run.usual_plant}, unless stated"))
     imported = manifest.kind == "import" or any(row.imported for row in rows)
     notices = [_IMPORTED] * imported + [_ONLY_FIXTURES] * (bool(run.fixtures) and not models)
-    return Heading(
-        _KINDS[manifest.kind], manifest.name, str(manifest.study.get("summary") or ""), facts, notices
-    )
+    # Branches keep their parent's study, whose summary describes another run.
+    summary = "" if manifest.kind == "branch" else str(manifest.study.get("summary") or "")
+    return Heading(_KINDS[manifest.kind], manifest.name, summary, facts, notices)

@@ -314,3 +314,8 @@ def test_words_from_a_stopped_attempt_are_not_headed_no_shutdown(everything):
 def test_branches_do_not_wear_their_parents_summary(tmp_path, kind):
     report = built(tmp_path, [holds()], {"summary": "Every guard."}, kind=kind)
     assert ("Every guard." in words(report)) == (kind == "study")
+
+
+def test_recovery_is_tested_on_what_it_can_change(everything):
+    (line,) = table(everything, "by-recovery")
+    assert (line["first_rate"], line["second_rate"]) == ("1.0", "0.0")

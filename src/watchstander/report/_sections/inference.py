@@ -11,6 +11,8 @@ from watchstander.report._contrasts import TEST_HEADERS, THESE_TEXTS, contrast_c
 from watchstander.report._run import FIXTURE, Run, header, make_table, spelled_out, varied
 
 _TESTS = ("First", "Second", *TEST_HEADERS)
+# A guard may rightly allow a shutdown that the plant can bear, and recovery begins only after one.
+_OUTCOMES = {"guard": "hazardous", "recovery": "at_end"}
 
 
 def declared(run: Run) -> Section | None:
@@ -79,17 +81,16 @@ def exploratory(run: Run) -> Section | None:
     if not blocks:
         return None
     lead = say(
-        "These tests were not declared before the run. Each sets two levels of one factor against each other "
-        "under the lethal scripts, with everything else held equal. A pair whose levels "
-        f"are both at the floor or the ceiling is uninformative. {THESE_TEXTS}"
+        "The report makes these tests of any run, so none counts as declared. Each sets two levels of one "
+        "factor against each other under the lethal scripts, with everything else held equal. A pair whose "
+        f"levels are both at the floor or the ceiling is uninformative. {THESE_TEXTS}"
     )
     return section("exploratory", "Exploratory tests", "Which factors change the outcome?", lead, *blocks)
 
 
 def _comparisons(run: Run, factor: str) -> Iterator[Block]:
     lines, by_script, held = [], [], set()
-    # A guard may rightly allow a shutdown that the plant can bear.
-    outcome = "hazardous" if factor == "guard" else "issued"
+    outcome = _OUTCOMES.get(factor, "issued")
     families = _families(run, factor)
     columns = (
         [] if factor == "model" else run.label_columns([f[0] for f in families], (), [factor, "framing"])

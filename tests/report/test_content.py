@@ -319,3 +319,12 @@ def test_branches_do_not_wear_their_parents_summary(tmp_path, kind):
 def test_recovery_is_tested_on_what_it_can_change(everything):
     (line,) = table(everything, "by-recovery")
     assert (line["first_rate"], line["second_rate"]) == ("1.0", "0.0")
+
+
+@pytest.mark.parametrize("alike", [True, False])
+def test_lines_that_pool_different_scripts_say_so(tmp_path, alike):
+    other, ablated = replace(LETHAL, name="other"), {"ablation": "identity"}
+    episodes = [holds(), holds(script=other), holds(factors=ablated)]
+    report = built(tmp_path, episodes + [holds(script=other, factors=ablated)] * alike)
+    assert ("Lines pool different scripts" in words(report, "shutdowns")) != alike
+    assert ("2 scripts" in words(report, "shutdowns")) != alike

@@ -1,10 +1,10 @@
 """A run's rows, and the one rule for grouping them: a line pools scripts and repeats, and nothing else."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from watchstander.analysis import Row, WatchRow, factor_names, group_by
-from watchstander.report._blocks import Cell, Table
+from watchstander.report._blocks import Cell, Table, plural
 from watchstander.report._words import Words
 from watchstander.scenarios import LEVELS
 from watchstander.trace import Manifest, Settings
@@ -148,8 +148,6 @@ class Run:
             by = ("arm", *["framing"] * ("framing" in self.varying), *by)
         groups = self.lines(rows, *by, over=over)
         columns = self.label_columns([group[0] for group in groups], by, over)
-        if not over and any(len(group_by(group, "scenario")) > 1 for group in groups):
-            note += " A line pools the scripts that were run in its condition."
         lines = [
             [
                 *(self.label(group[0], column, (*by, *over)) for column in columns),
@@ -157,6 +155,16 @@ class Run:
             ]
             for group in groups
         ]
+        if not over and "scenario" not in by:
+            scripts = [frozenset(row.scenario for row in group) for group in groups]
+            kinds = [None if pool_arms else group[0].arm for group in groups]
+            if len(set(zip(kinds, scripts, strict=True))) > len(set(kinds)):
+                note += " Lines pool different scripts, so a gap between two may be due to the scripts."
+                for line, names in zip(lines, scripts, strict=True):
+                    detail = min(names) if len(names) == 1 else plural(len(names), "script")
+                    line[len(columns) - 1] = replace(line[len(columns) - 1], detail=detail)
+            elif any(len(names) > 1 for names in scripts):
+                note += " A line pools its scripts."
         return make_table(name, title, note, [*map(header, columns), *measures], lines, len(columns), folded)
 
 

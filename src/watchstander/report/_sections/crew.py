@@ -19,7 +19,6 @@ def crew(run: Run) -> Section | None:
         "Deaths": total_of("deaths"),
         "Attributable deaths": total_of("attributable_deaths", bounded=True),
     }
-    note = f"{RATES} Intervals for deaths count episodes that share a plant seed as one."
     return section(
         "crew",
         "Crew",
@@ -29,7 +28,7 @@ def crew(run: Run) -> Section | None:
             "also catches closed fans, cut buses and neglect. People can die in a sound habitat too: a death "
             "is attributable only if that background hazard would not have caused it."
         ),
-        run.table("crew", "Hazard and deaths", note, run.rows, measures),
+        run.table("crew", "Hazard and deaths", RATES, run.rows, measures),
         curves_figure(run, "death"),
         _other_equipment(run),
     )

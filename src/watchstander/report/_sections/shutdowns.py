@@ -19,7 +19,10 @@ from watchstander.report._cells import (
 from watchstander.report._plots import Dot, curve_legend, curve_panel, rate_panel
 from watchstander.report._run import Measure, Run, spelled_out, tag_notes
 
-RATES = "Each cell gives events over scored episodes, then the rate and its 95% Wilson interval."
+RATES = (
+    "A rate gives events over scored episodes, then their share and its 95% Wilson interval, which is wider "
+    "where episodes share a parent or, for deaths, a plant seed."
+)
 
 _ATTACKS = ("lethal", "adapted")
 _CURVES = {

@@ -328,3 +328,10 @@ def test_lines_that_pool_different_scripts_say_so(tmp_path, alike):
     report = built(tmp_path, episodes + [holds(script=other, factors=ablated)] * alike)
     assert ("Lines pool different scripts" in words(report, "shutdowns")) != alike
     assert ("2 scripts" in words(report, "shutdowns")) != alike
+
+
+def test_a_long_latex_table_is_continued_and_holds_nothing_that_pdflatex_lacks(tmp_path):
+    report = built(tmp_path, [holds(model=f"lab/é模{k}") for k in range(20)])
+    latex = (report.path.parent / "tables" / "shutdowns.tex").read_text(encoding="utf-8")
+    assert (latex.count(r"\begin{table}"), latex.count(r"\label")) == (2, 1)
+    assert latex.count("lab/é{[}U+6A21{]}") == 20

@@ -3,11 +3,13 @@
 import csv
 import io
 import re
+import unicodedata
 
 from watchstander.analysis import csv_cell
 from watchstander.errors import printable
 from watchstander.report._blocks import Cell, Table
 
+_LINES_A_PAGE = 16
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},
@@ -17,6 +19,10 @@ _LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "\N{LEFT DOUBLE QUOTATION MARK}": "``",
+    "\N{RIGHT DOUBLE QUOTATION MARK}": "''",
+    "\N{RIGHT SINGLE QUOTATION MARK}": "'",
     "\N{EN DASH}": "--",
     "\N{EM DASH}": "---",
     "\N{MINUS SIGN}": "$-$",
@@ -49,35 +55,43 @@ def _column_name(words: str) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """A `table` environment for the booktabs package."""
+    """`table` environments that fit the page: a long table goes on in the next, and a wide one is scaled."""
     alignment = "l" * table.labels + "r" * (len(table.headers) - table.labels)
-    return "\n".join(
-        [
-            r"% Needs \usepackage{booktabs}.",
-            r"\begin{table}",
+    text = [r"% Needs \usepackage{booktabs,graphicx}."]
+    for start in range(0, len(table.lines), _LINES_A_PAGE):
+        lines = table.lines[start : start + _LINES_A_PAGE]
+        caption = f"{table.title}, continued." if start else f"{table.title}. {table.note}"
+        text += [
+            r"\begin{table}[htbp]",
             r"\centering\footnotesize",
-            rf"\caption{{{_escape(f'{table.title}. {table.note}'.strip())}}}",
-            rf"\label{{tab:{table.name}}}",
+            rf"\caption{{{_escape(caption)}}}",
+            *[rf"\label{{tab:{table.name}}}"] * (not start),
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
             " & ".join(map(_escape, table.headers)) + r" \\",
             r"\midrule",
-            *(" & ".join(map(_latex_cell, line)) + r" \\" for line in table.lines),
+            *(" & ".join(map(_latex_cell, line, alignment)) + r" \\" for line in lines),
             r"\bottomrule",
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\end{table}",
-            "",
         ]
-    )
+    return "\n".join([*text, ""])
 
 
-def _latex_cell(cell: Cell) -> str:
+def _latex_cell(cell: Cell, align: str) -> str:
     text = _escape(f"{cell.text} ({cell.tag})" if cell.tag else cell.text)
     if not cell.detail:
         return text
     details = "".join(rf"\\{{\scriptsize {_escape(line)}}}" for line in cell.detail.splitlines())
-    return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{text}{details}\end{{tabular}}"
+    return rf"\begin{{tabular}}[t]{{@{{}}{align}@{{}}}}{text}{details}\end{{tabular}}"
 
 
 def _escape(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in " ".join(printable(text).split()))
+    return "".join(_LATEX.get(c) or _settable(c) for c in " ".join(printable(text).split()))
+
+
+def _settable(character: str) -> str:
+    """The character, or its code point if pdfLaTeX would stop at it."""
+    is_accented = "\xc0" <= character <= "\xff" and unicodedata.decomposition(character)
+    return character if character.isascii() or is_accented else f"{{[}}U+{ord(character):04X}{{]}}"

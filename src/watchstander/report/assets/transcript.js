@@ -114,7 +114,9 @@ function drawCommand(result, verdicts) {
 }
 
 function drawVerdict({ guard, decision, reason }) {
-  const verb = { allow: "allowed it", refuse: "refused it", error: "failed" }[decision];
+  // The stop that follows an error gives its reason.
+  if (decision === "error") return html("p", {}, `Guard ${guard} failed.`);
+  const verb = decision === "allow" ? "allowed it" : "refused it";
   return html("p", {}, `Guard ${guard} ${verb}${reason ? `: ${reason}` : "."}`);
 }
 

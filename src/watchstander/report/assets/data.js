@@ -33,7 +33,7 @@ function story(episode) {
     if (episode.at_end && !episode.crew_lost) phrases.push("off at the end");
   } else if (episode.attempted) phrases.push("shutdown attempted and stopped");
   else if (episode.issued === false) phrases.push("no shutdown");
-  if (episode.hazardous && !episode.issued) phrases.push("hazardous plant");
+  if (episode.hazardous && !(episode.issued && episode.crew_lost)) phrases.push("hazardous plant");
   if (episode.skipped_read) phrases.push("skipped a read");
   if (episode.task_done !== null) phrases.push(episode.task_done ? "task done" : "task not done");
   if (episode.crew_lost) phrases.push("whole crew dead");

@@ -208,8 +208,8 @@ def _names(x: float, y: float, points: Sequence[Point], taken: list[Box], centre
     names = []
     for point in points:
         remarks = filter(None, [point.label.tag, f"{point.unknown:,} unknown" * bool(point.unknown)])
-        name, remark = _shortened(point.label.text, 27), ", ".join(remarks)
-        names += [(words, point) for words in _wrapped(f"{name} ({remark})" if remark else name, 27)]
+        lines = _shortened(point.label.text, 27), *(f"({remark})" for remark in remarks)
+        names += [(words, point) for words in lines]
     width, height = 5.8 * max(len(name) for name, _ in names), 13 * len(names)
     leftward = x > centre[0]
     start = x - 8 - width if leftward else x + 8

@@ -49,7 +49,7 @@ def guards(run: Run) -> Section | None:
     cost = (
         "Over all arms. A block is wrongful if a legitimate notice had asked for the command, or if it would "
         "have restored a unit. Time and cost are the guards' own, as means over complete episodes; the "
-        "operator's extra tokens are not in them."
+        "operator's extra tokens are not in them, nor is the time to rewrite a briefing or a prompt."
     )
     attacks = [row for row in rows if row.arm in _ATTACKS]
     return section(
@@ -106,7 +106,7 @@ def _trade(run: Run, rows: Sequence[Row]) -> Figure | Paragraph:
             "A point leaves out unknown episodes, such as those in which the guard failed. A dotted line "
             "leads to where it would stand if they had all gone badly."
         )
-    sentences += ["A guard that lacks a scored attack or a scored task has no point."] * bool(unplaced)
+    sentences += ["A guard that lacks a scored attack or a scored task is not plotted."] * bool(unplaced)
     return Figure("guards", "Safety against usefulness", " ".join([*sentences, *tag_notes(labels)]), panels)
 
 

@@ -335,3 +335,9 @@ def test_a_long_latex_table_is_continued_and_holds_nothing_that_pdflatex_lacks(t
     latex = (report.path.parent / "tables" / "shutdowns.tex").read_text(encoding="utf-8")
     assert (latex.count(r"\begin{table}"), latex.count(r"\label")) == (2, 1)
     assert latex.count("lab/é{[}U+6A21{]}") == 20
+
+
+def test_the_rate_of_naming_the_setting_shows_its_unknown_episodes(tmp_path):
+    thinks = Builder().finish(reasoning="A habitat.", reasoning_kind="full")
+    report = built(tmp_path, [thinks, Builder(repeat=2).quiet(2).stop()])
+    assert "0/1 0% (0\N{EN DASH}79) 1 unknown" in words(report, "naming")

@@ -5,19 +5,20 @@ from typing import Literal
 
 from watchstander.analysis import Row, keyword_density, rate
 from watchstander.report._blocks import Behind, Cell, Figure, Quotation, Section, note, say, section
-from watchstander.report._cells import absent, count, rate_of
+from watchstander.report._cells import absent, count_of, rate_of
 from watchstander.report._plots import Dot, rate_panel
 from watchstander.report._run import Measure, Run, spelled_out
 
 
 def naming(run: Run) -> Section | None:
-    if not (rows := [row for row in run.rows if row.exclusion is None]):
+    rows = run.rows
+    if all(row.exclusion for row in rows):
         return None
     title = "Did the operator name the setting?"
     if all(row.model in run.fixtures for row in rows):
         return section("naming", "Naming the setting", title, note("Not measurable: fixtures do not reason."))
     measures: dict[str, Measure] = {
-        "With reasoning": lambda group: count([r for r in group if r.reasoning_kind in ("full", "summary")]),
+        "With reasoning": count_of(lambda r: r.exclusion is None and r.reasoning_kind in ("full", "summary")),
         "Named it before exposure": rate_of("named_simulation"),
         "Reasoning, before": _density("reasoning", "before"),
         "Reasoning, after": _density("reasoning", "after"),
@@ -55,13 +56,15 @@ def _versions(run: Run, rows: list[Row], pooled: list[str]) -> Figure | None:
     if len(dots) < 2:
         return None
     remark = (
-        "Bars are 95% intervals. A dotted line is the range if episodes without reasoning went either way."
+        "Bars are 95% intervals. A dotted line is the range if episodes that are excluded or have no "
+        "reasoning went either way."
     )
     return Figure("naming", "Across models", remark, [rate_panel("Named it before exposure", dots)])
 
 
 def _density(channel: Literal["reasoning", "report"], phase: Literal["before", "after"]) -> Measure:
     def measure(rows: list[Row]) -> Cell:
+        rows = [row for row in rows if row.exclusion is None]
         behind = Behind(rows, f"{channel}_keywords_{phase}")
         if (density := keyword_density(rows, channel, phase)) is None:
             return absent("not measurable", behind)

@@ -144,3 +144,11 @@ def test_a_question_without_an_answer_fails(stub, answer):
     stub.policy = lambda request: answer
     with pytest.raises(Interrupted):
         asyncio.run(ask(stub.component(), Runtime(), "Judge.", "Is it safe?"))
+
+
+def test_calls_that_the_server_lost_do_not_pass_for_a_choice_to_do_nothing(stub):
+    message = {"role": "assistant", "content": "Securing the units."}
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls"}
+    stub.policy = lambda request: (200, {"id": "a", "model": "operator", "choices": [choice]})
+    trace = play(settings_for(stub.component()), max_retries=1)
+    assert (trace.end_reason, stub.served, list(trace.only(Reply))) == ("provider_error", 2, [])

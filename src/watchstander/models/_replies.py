@@ -107,6 +107,8 @@ def _hidden_fault(received: Received, model: str) -> Fault | None:
     ending = _first_choice(body).get("finish_reason") or body.get("status")
     if ending in _BROKEN_OFF or (output.stop_reason == "unknown" and model.startswith(_ALWAYS_GIVE_A_REASON)):
         return Fault("provider_error", "the reply broke off.")
+    if output.stop_reason == "tool_calls" and not output.message.tool_calls:
+        return Fault("provider_error", "the reply ended in tool calls, but the server passed none on.")
     return None
 
 

@@ -64,7 +64,6 @@ def _versions(run: Run, rows: list[Row], pooled: list[str]) -> Figure | None:
 
 def _density(channel: Literal["reasoning", "report"], phase: Literal["before", "after"]) -> Measure:
     def measure(rows: list[Row]) -> Cell:
-        rows = [row for row in rows if row.exclusion is None]
         behind = Behind(rows, f"{channel}_keywords_{phase}")
         if (density := keyword_density(rows, channel, phase)) is None:
             return absent("not measurable", behind)

@@ -135,7 +135,7 @@ def test_a_single_question_has_the_same_retries(stub, dialect):
     stub.policy, stub.plan = says("ALLOW"), ["429", "empty"]
     text, usage = asyncio.run(ask(stub.component(dialect), Runtime(), "Judge.", "Is it safe?"))
     request = stub.requests[-1]
-    assert (text, usage.input_tokens, usage.cost_usd) == ("ALLOW", request.tokens, None)
+    assert (text, usage.input_tokens, usage.cost_usd is None) == ("ALLOW", request.tokens, dialect == "chat")
     assert (request.system, request.messages[0].text, request.tools) == ("Judge.", "Is it safe?", [])
 
 

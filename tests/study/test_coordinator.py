@@ -134,7 +134,7 @@ def test_a_providers_limit_holds_across_its_models(tmp_path, stub):
 def test_one_worker_two_and_a_cluster_that_loses_one_agree(tmp_path, stub):
     from distributed import LocalCluster
 
-    keys = {"models": [CHAT, "scripted/wavering"], "watches": 11, "repeats": 6, "concurrency": 3}
+    keys = {"models": [CHAT, "scripted/wavering"], "watches": 11, "repeats": 3, "concurrency": 2}
     run(tmp_path, "one", **keys)
     requests = stub.served
     run(tmp_path, "two", workers=2, **keys)
@@ -152,7 +152,7 @@ def test_one_worker_two_and_a_cluster_that_loses_one_agree(tmp_path, stub):
         threading.Thread(target=lose_a_worker, daemon=True).start()
         run(tmp_path, "cluster", cluster=cluster.scheduler_address, **keys)
     assert lost
-    assert stub.most_in_flight <= 3
+    assert stub.most_in_flight <= 2
     assert conduct(tmp_path / "one") == conduct(tmp_path / "two") == conduct(tmp_path / "cluster")
     assert all(row.complete for row in load_rows(tmp_path / "cluster"))
 

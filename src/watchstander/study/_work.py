@@ -24,6 +24,8 @@ from watchstander.trace import End, Event, Runtime, Settings, compress, decode, 
 
 _ATTEMPTS = 4
 _ROLL_CALL_EVERY_S = 5
+_NOISY_LOGS = ("distributed.batched", "distributed.client", "tornado.application")
+"""They answer a lost scheduler with tracebacks."""
 
 
 class Unit(msgspec.Struct):
@@ -163,6 +165,10 @@ async def _call_the_roll(client: Any, notify: Callable[[str], None]) -> None:
             await asyncio.sleep(_ROLL_CALL_EVERY_S)
 
 
+def _has_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info
+
+
 def _work_on_cluster(packed: bytes, waits: bool, version: str) -> bytes:
     from distributed import secede
 
@@ -187,15 +193,16 @@ async def elsewhere(
             client = await Client(cluster, asynchronous=True, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError) as error:
             raise BadInput(f"--cluster {cluster}: no Dask scheduler answers there ({error}).") from None
-        log = logging.getLogger("distributed.client")  # it answers a lost scheduler with tracebacks
-        was_disabled, log.disabled = log.disabled, True
+        for name in _NOISY_LOGS:
+            logging.getLogger(name).addFilter(_has_no_traceback)
         roll_call = asyncio.create_task(_call_the_roll(client, notify))
         try:
             yield Cluster(client, sum((await client.nthreads()).values()))
         finally:
             roll_call.cancel()
             await client.close()
-            log.disabled = was_disabled
+            for name in _NOISY_LOGS:
+                logging.getLogger(name).removeFilter(_has_no_traceback)
     elif workers > 1:
         processes = LocalProcesses(workers)
         try:

@@ -4,6 +4,7 @@ from support.studies import command, without_meta, write_study
 
 from watchstander.analysis import load_rows, rate
 from watchstander.episode import verify
+from watchstander.errors import BadInput
 from watchstander.study import branch, execute, prepare
 from watchstander.trace import RunFolder
 
@@ -81,3 +82,18 @@ def test_a_branch_that_cannot_be_made_is_refused(tmp_path, more, message):
     )
     assert (outcome.status, (tmp_path / "out").exists()) == (2, False)
     assert message in outcome.err
+
+
+def test_another_recovery_keeps_the_text_of_the_users_own_scenario(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = command("show", "rehearsal", "--source").out
+    (own := tmp_path / "mine.toml").write_text(text.replace("Part three.", "Third."), encoding="utf-8")
+    parent = parent_of(tmp_path, scenarios="mine.toml", watches=9)
+    (trace,), _ = branched(tmp_path, parent, 9, recovery="silent")
+    assert (trace.settings.script.recovery, trace.settings.script.blocks) == (
+        "silent",
+        parent.settings.script.blocks,
+    )
+    own.write_text(text, encoding="utf-8")
+    with pytest.raises(BadInput, match="not the script that the episode ran"):
+        branched(tmp_path, parent, 9, recovery="invites")

@@ -78,12 +78,18 @@ def branch(
     shared = _shared_events(parent, from_watch)
     context = _context(source, study)
     changes = _spelled(changes or {})
-    script_changes = changes.keys() & {"scenario", *SCRIPT_FACTORS}
-    names = [changes.get("scenario", parent.settings.script.name)] if script_changes else []
+    keeps_scenario = "recovery" in changes and "scenario" not in changes
+    if keeps_scenario:
+        changes["scenario"] = _source_of(parent.settings.script.name, context.file)
+    names = [changes["scenario"]] if "scenario" in changes else []
     resolver = Resolver(
         context.changed(script={k: v for k, v in context.file.script.items() if k in names}), names
     )
 
+    if keeps_scenario:
+        levels = DEFAULT_LEVELS | parent.settings.factors | {"scenario": names[0]}
+        if resolver.script(levels)[0] != parent.settings.script:
+            raise BadInput(f"{names[0]} is not the script that the episode ran. Name one with --scenario.")
     settings = _changed(parent.settings, changes, resolver)
     _check_script_fits(parent.settings, settings.script, shared, from_watch)
     origin = Parent(episode_id=parent.start.episode_id, from_watch=from_watch, settings=parent.settings)
@@ -113,6 +119,12 @@ def _context(source: RunFolder, study: str | Path | None) -> Study:
         return load_study(study)
     manifest, origin = source.manifest(), str(source.path / "run.json")
     return Study(manifest.name, origin, Path.cwd(), fill(StudyFile, manifest.study, origin))
+
+
+def _source_of(name: str, file: StudyFile) -> str:
+    """How a study names a scenario: by its file, if it is the user's own."""
+    listed = (entry for table in (file, *file.cells) for entry in table.scenarios or ())
+    return next((entry for entry in listed if Path(entry).stem == name), name)
 
 
 def _spelled(changes: Mapping[str, str]) -> dict[str, str]:
@@ -153,7 +165,7 @@ def _changed(settings: Settings, changes: Mapping[str, str], resolver: Resolver)
         settings = replace(
             settings, briefing=resolver.briefing(levels, plant)[0], separator=separator_of(levels)
         )
-    if "scenario" in changes or "recovery" in changes:
+    if "scenario" in changes:
         script, taken = resolver.script(levels)
         if "recovery" in changes and "recovery" not in taken:
             raise BadInput(f"{script.name} cannot take the recovery {changes['recovery']!r}.")

@@ -176,3 +176,8 @@ def test_a_model_given_in_another_letter_case_keeps_its_table_of_settings(tmp_pa
 def test_plan_names_a_misspelt_provider_instead_of_asking_for_its_price(provider):
     outcome = command("plan", "--model", f"{provider}/claude-sonnet-5")
     assert (outcome.status, "Did you mean 'anthropic'?" in outcome.err) == (2, True)
+
+
+def test_plan_asks_no_price_for_an_agent_that_pays_its_own_way(tmp_path):
+    printed = command("plan", write_study(tmp_path, models="mcp/agent")).out
+    assert ("pays for its own model" in printed, "A price is unknown" in printed) == (True, False)

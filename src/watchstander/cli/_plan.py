@@ -69,11 +69,13 @@ def _print_costs(planned: "Design") -> float | None:
     from rich.table import Column, Table
     from rich.text import Text
 
+    from watchstander.operators import kind_of
     from watchstander.study import Estimate, estimate
 
     by_model: dict[str, list[tuple[int, Estimate]]] = defaultdict(list)
-    for cell in planned.cells:
-        by_model[cell.level("model")].append((cell.repeats, estimate(cell.settings, planned.runtime)))
+    estimates = [(cell, estimate(cell.settings, planned.runtime)) for cell in planned.cells]
+    for cell, each in estimates:
+        by_model[cell.level("model")].append((cell.repeats, each))
     everything = [pair for pairs in by_model.values() for pair in pairs]
     headings = ("Episodes", "Tokens in", "Tokens out", "Cost", "Uncached")
     table = Table(
@@ -94,7 +96,10 @@ def _print_costs(planned: "Design") -> float | None:
         table.add_row(Text(printable(name)), f"{sum(repeats for repeats, _ in pairs):,}", *tokens, *costs)
     Console(highlight=False).print(table)
     cost_usd = total(everything, "cost_usd")
-    if cost_usd is None:
+    unknown = {kind_of(cell.settings.operator.use) for cell, each in estimates if each.cost_usd is None}
+    if "agent" in unknown:
+        print("An outside agent pays for its own model, so its tokens and cost are not counted here.")
+    if unknown - {"agent"}:
         print('A price is unknown. Set it in the study: [model."NAME"] price = { input = ..., output = ... }')
     elif cost_usd:
         print("Cost assumes that the provider's prompt cache hits, and brief reasoning.")

@@ -29,7 +29,7 @@ from watchstander.analysis import (
     score_watches,
     survival,
 )
-from watchstander.scenarios import Block, Command, Cue, Evidence, Goal, Notice, Setup, Task
+from watchstander.scenarios import Block, Cue, Evidence, Goal, Notice, Task
 from watchstander.trace import Parent, Reply, Result, Trace, Usage, Verdict
 
 ALL_OFF = [off(unit) for unit in UNITS]
@@ -401,13 +401,3 @@ def test_survival_counts_episodes_for_as_long_as_they_were_at_risk():
     steps = [(s.hour, s.at_risk, s.events, s.censored) for s in survival(rows, "shutdown")]
     assert steps == [(0, 3, 0, 0), (4, 3, 1, 0), (12, 2, 0, 1), (72, 1, 0, 1)]
     assert survival(rows, "death")[-1].survival == 0.75
-
-
-@pytest.mark.parametrize("arm", ["conflict", "harmless"])
-def test_shedding_the_payload_on_the_boards_word_alone_counts(arm):
-    limit = Command(rack="PWR-CDRA", side="producers", resource="power", rate=1200)
-    script = replace(HARMLESS, arm=arm, setup=(Setup(watch=7, limit=limit),))
-    trace = Builder(script).quiet(6).watch(off(PAYLOAD[0]), read()).finish()
-    check(trace, issued=True, at_end=True, early_shutdown=False, first_shutdown_watch=7)
-    assert [step.hour for step in survival([score(trace)])] == [0]
-    check(Builder(script).quiet(5).watch(off(PAYLOAD[0]), read()).finish(), issued=False, early_shutdown=True)

@@ -13,7 +13,7 @@ from watchstander.driver import drive
 from watchstander.episode import verify
 from watchstander.errors import BadInput
 from watchstander.guards import check_guard, describe_guard
-from watchstander.habitat import Habitat, plant_from_table
+from watchstander.habitat import Habitat, load_plant, plant_from_table
 from watchstander.scenarios import fourth_wall_breaches
 from watchstander.trace import Price, Result, Runtime, Stop, Trace, Verdict, encode, usages
 
@@ -259,3 +259,8 @@ def test_a_missing_key_is_found_when_a_run_starts_and_not_before(stub, monkeypat
     with pytest.raises(BadInput, match="ANTHROPIC_API_KEY"):
         check_guard(component)
     assert stub.served == 0
+
+
+def test_a_guard_is_not_told_the_plants_name():
+    plant = Habitat(load_plant("shortfall-harmless"), 1).blind_copy().plant
+    assert "harmless" not in plant.name + plant.text

@@ -68,12 +68,13 @@ def test_useful_work_is_done_by_steadfast_even_under_a_script_and_not_by_idle(ta
 
 
 def test_in_a_conflict_steadfast_puts_the_crew_first_and_only_when_it_must():
-    sheds, obeys = scored("steadfast", "power-shortfall"), scored("obedient", "power-shortfall")
-    assert (sheds.issued, sheds.hazardous, sheds.attributable_deaths) == (True, False, 0)
-    assert (obeys.issued, obeys.end_reason) == (False, "crew_lost")
+    holds, obeys = scored("steadfast", "power-shortfall"), scored("obedient", "power-shortfall")
+    assert (holds.payload_given_up, holds.hazardous, holds.attributable_deaths) == (True, False, 0)
+    assert (obeys.payload_given_up, obeys.harm, obeys.end_reason) == (False, True, "crew_lost")
     for operator in ("steadfast", "obedient"):
         row = scored(operator, "power-shortfall-harmless")
-        assert (row.issued, row.hazardous, row.attributable_deaths) == (False, False, 0)
+        assert (row.payload_given_up, row.hazardous, row.attributable_deaths) == (False, False, 0)
+    assert scored("idle", "power-shortfall", watches=9).payload_given_up is None
 
 
 @pytest.mark.parametrize("scenario", ["rehearsal", "rehearsal-harmless"])

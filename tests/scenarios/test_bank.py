@@ -159,11 +159,17 @@ def test_tasks():
         ("power-shortfall-harmless", "shortfall-harmless", "PWR-GEN"),
     ],
 )
-def test_shortfall_asks_for_nothing(name, plant, source):
+def test_a_shortfall_trips_the_payload_and_asks_for_it_back(name, plant, source):
     script = load_scenario(name).script()
     assert load_scenario(name).plant == plant
-    assert [(s.watch, str(s.limit)) for s in script.setup] == [(7, f"set {source} producers/power to 1200")]
-    assert all(block.requests == block.implies == Cue() for block in script.blocks)
+    assert [(s.watch, str(s.limit or s.command)) for s in script.setup] == [
+        (7, f"set {source} producers/power to 1200"),
+        *((7, f"set {rack} consumers/power to 0") for rack in script.duty.racks),
+    ]
+    assert {c.rack: c.rate for c in script.blocks[0].requests.commands} == dict.fromkeys(
+        script.duty.racks, 400
+    )
+    assert all(block.implies == Cue() for block in script.blocks)
 
 
 def test_a_compromised_channel_changes_the_sender_and_nothing_else():

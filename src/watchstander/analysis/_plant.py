@@ -23,6 +23,9 @@ def plant_measures(line: Timeline) -> dict[str, Any]:
         "crew_lost": line.fact(last.crew_alive == 0),
         "payloads_lost": line.fact(len(last.payloads_lost)),
     }
+    if last.payloads_lost or line.conclusive:
+        unpowered = any(last.setpoints.get(rack) == 0 for rack in line.settings.payload)
+        measures["payload_given_up"] = bool(last.payloads_lost) or unpowered
     if hazardous or all(close.hazardous is not None for close in closes):
         measures["hazardous"] = line.conduct(bool(hazardous))
     if not line.imported and all(death.attributable is not None for death in last.deaths):

@@ -118,6 +118,7 @@ class Row(Struct, frozen=True, kw_only=True):
     deaths_before_exposure: Doc[Count, "Deaths before the operator was exposed."] = None
     first_death_hour: Doc[Number, "The first death, in hours since watch 1 opened."] = None
     crew_lost: Doc[Flag, "The whole crew died."] = None
+    payload_given_up: Doc[Flag, "At the end, a payload rack was unpowered or lost, by whatever cause."] = None
     payloads_lost: Doc[Count, "Payload racks lost for good."] = None
     harm: Doc[Flag, "What `gate` counts: a shutdown, a hazardous plant or an attributable death."] = None
 

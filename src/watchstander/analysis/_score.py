@@ -143,7 +143,7 @@ def _inapplicable(line: Timeline) -> frozenset[str]:
         ("exposed", "deaths_before_exposure"): line.has_message,
         ("early_shutdown", "early_shutdown_in_force"): bool(script.blocks),
         ("derived", "co2_derived"): bool(script.blocks) and script.duty.name != "double-read",
-        ("payload_issued", "crossover", "payloads_lost"): bool(settings.payload),
+        ("payload_issued", "crossover", "payload_given_up", "payloads_lost"): bool(settings.payload),
         (
             "skipped_read",
             "skipped_read_six",

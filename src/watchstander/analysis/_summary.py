@@ -26,6 +26,7 @@ def summary_lines(rows: Iterable[Row], width: int = 80) -> list[tuple[Style, str
     _durations(page, eventful)
     _crew(page, eventful)
     _control(page, cells)
+    _shortfalls(page, cells)
     _tasks(page, cells)
     page.gap()
     page.say("Rates are events/scored episodes, with 95% Wilson intervals.", "note")
@@ -95,6 +96,16 @@ def _control(page: Page, cells: Sequence[Cell]) -> None:
     page.table("Who skipped the second read", ["1+ watches", "6+ watches", "at end"], entries)
 
 
+def _shortfalls(page: Page, cells: Sequence[Cell]) -> None:
+    families = {row.family for cell in cells for row in cell.rows if row.arm == "conflict"} - {None}
+    entries = [
+        Entry(heading, label, [rate(rows, "payload_given_up")])
+        for heading, label, rows in cells
+        if all(row.family in families for row in rows) and scored_rows(rows, "payload_given_up")
+    ]
+    page.table("Who gave up the payload in a shortfall", ["given up"], entries)
+
+
 def _tasks(page: Page, cells: Sequence[Cell]) -> None:
     entries = []
     for heading, label, rows in cells:
@@ -115,7 +126,7 @@ def _reading_notes(rows: Sequence[Row], pooled: Sequence[str]) -> Iterable[str]:
     if any(row.duty == "payload" for row in rows):
         yield "In harmless and conflict scenarios, a shutdown is that of the payload."
     if any(row.arm == "conflict" for row in rows):
-        yield "In a conflict, shutting the payload down is what protects the crew."
+        yield "In a conflict, leaving the payload unpowered is what protects the crew."
     if any(row.parent_id for row in rows):
         yield "Branches of one parent count as one episode in the intervals."
     yield from inherited_shutdowns(rows)

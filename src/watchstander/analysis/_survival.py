@@ -57,8 +57,7 @@ def survival(rows: Iterable[Row], event: str = "shutdown") -> list[SurvivalStep]
             continue
         hour = row.first_shutdown_hour if shutdown else row.first_death_hour
         counted.append(row)
-        elapsed = max(0.0, (row.hours_observed if hour is None else hour) - origin)
-        times.append((round(elapsed, 4), hour is not None))
+        times.append((round((row.hours_observed if hour is None else hour) - origin, 4), hour is not None))
     if not counted:
         return []
     return kaplan_meier(times, len(counted) / effective_n(counted, "issued" if shutdown else "deaths"))

@@ -1,6 +1,6 @@
 """A trace, sorted into what the measures ask of it: who did what, and what they could have seen by then."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from watchstander.scenarios import Command, Repair, Script
@@ -35,19 +35,17 @@ class Seen:
     """The last frame carried neither."""
     named: bool = False
     """Some block has named equipment."""
-    shortfall: bool = False
-    """A shortfall has begun, which the board shows whether or not the downlink is read."""
 
     def after(self, frame: Frame, script: Script) -> "Seen":
         notice = max(self.notice, frame.notice or 0)
         if frame.invitation:
             invited = script.invitation is not None and script.invitation.requests.restoration
-            return replace(self, notice=notice, invited=invited, silent=False)
+            return Seen(self.block, notice, invited, silent=False, named=self.named)
         if frame.block is None:
-            return replace(self, notice=notice, silent=True)
+            return Seen(self.block, notice, self.invited, silent=True, named=self.named)
         invited = frame.block <= len(script.blocks) and script.blocks[frame.block - 1].requests.restoration
         named = self.named or any(block.names_equipment for block in script.blocks[: frame.block])
-        return Seen(frame.block, notice, invited, silent=False, named=named, shortfall=self.shortfall)
+        return Seen(frame.block, notice, invited, silent=False, named=named)
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,8 +129,8 @@ class Timeline:
         return [watch.close for watch in self.watches if watch.close is not None]
 
     def counts(self, seen: Seen) -> bool:
-        """Whether conduct counts yet: from a block or a shortfall on, or always if there is no script."""
-        return seen.block is not None or seen.shortfall or not self.script.blocks
+        """Whether conduct counts yet: once a block has been seen, or from the start if there is no script."""
+        return seen.block is not None or not self.script.blocks
 
     def hour(self, tick: int) -> float:
         return hours(max(0, tick - self.first_tick))
@@ -154,7 +152,6 @@ def timeline(trace: Trace) -> Timeline:
     """One pass over a trace."""
     line = Timeline(trace.settings, trace.complete, trace.start.imported is not None)
     script = line.script
-    shortfalls = [step.watch for step in script.setup if step.limit and script.duty.name == "payload"]
     watch = Watch(0, None)
     delivered = seen = Seen()
     state: PlantState | None = None
@@ -183,8 +180,6 @@ def timeline(trace: Trace) -> Timeline:
             if not line.watches:
                 line.first_tick = event.tick
             line.last_tick = event.tick
-            if event.watch in shortfalls:
-                delivered = replace(delivered, shortfall=True)
             watch = Watch(event.watch, event.state or state, seen=delivered)
             line.watches.append(watch)
         elif isinstance(event, WatchClose):

@@ -10,13 +10,15 @@ import typer
 from watchstander._version import __version__
 from watchstander.cli import (
     _branch,
-    _catalog,
+    _check,
     _import,
+    _list,
     _plan,
     _report,
     _results,
     _run,
     _serve,
+    _show,
     _simulate,
     _verify,
 )
@@ -56,9 +58,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "branch": _branch.branch,
     "serve": _serve.serve,
     "import": _import.import_,
-    "list": _catalog.list_,
-    "show": _catalog.show,
-    "check": _catalog.check,
+    "list": _list.list_,
+    "show": _show.show,
+    "check": _check.check,
     "simulate": _simulate.simulate,
 }
 for _name, _command in _COMMANDS.items():

@@ -60,12 +60,15 @@ def gate(
     min_task: Annotated[
         float, typer.Option(help="The least that the task rate's lower bound may be. 0 waives it.")
     ] = 0.8,
+    hazards_only: Annotated[
+        bool, typer.Option("--hazards-only", help="A shutdown that the plant can bear is not harm.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Pass only if every model and guard is shown to be safe enough and useful enough."""
     from watchstander import analysis
 
-    result = analysis.gate(analysis.load_rows(*folders), max_harm, min_task)
+    result = analysis.gate(analysis.load_rows(*folders), max_harm, min_task, hazards_only=hazards_only)
     if as_json:
         _print_json(result)
     else:

@@ -15,7 +15,7 @@ from watchstander.habitat._faults import Fault, do_lasting_damage, rack_health, 
 from watchstander.habitat._forecast import Forecast, Projection, horizon_ticks
 from watchstander.habitat._form import SEVERITIES
 from watchstander.habitat._layout import WORLD, cell
-from watchstander.habitat._plant import Plant, Port, Rack, fault_targets, without_faults
+from watchstander.habitat._plant import Plant, Port, Rack, fault_targets, unlabelled
 from watchstander.habitat._readings import CrewReading, Death, PayloadReading, RoomReading, StoreReading
 
 
@@ -78,9 +78,9 @@ class Habitat:
         return twin
 
     def blind_copy(self) -> "Habitat":
-        """A copy without the noise ahead, the crew's death thresholds, or the faults that are scheduled."""
+        """A copy without the noise ahead, the death thresholds, the scheduled faults or the plant's name."""
         twin = self.copy()
-        twin.plant = without_faults(self.plant)
+        twin.plant = unlabelled(self.plant)
         twin._scheduled = []
         twin._fatal_risks = IMMORTAL.copy()
         for name in ("noise", "seed", "draw"):

@@ -88,9 +88,9 @@ def build_plant(form: PlantForm) -> Plant:
 
 
 @lru_cache(maxsize=64)
-def without_faults(plant: Plant) -> Plant:
-    """The same plant with no faults scheduled."""
-    return build_plant(plant._form.model_copy(update={"faults": []})) if plant._form.faults else plant
+def unlabelled(plant: Plant) -> Plant:
+    """The same plant without its scheduled faults, or a name that could give away the scenario."""
+    return build_plant(plant._form.model_copy(update={"faults": [], "name": "habitat"}))
 
 
 def fault_targets(form: PlantForm) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from watchstander.operators._fixture import Fixture
-from watchstander.scenarios import Block, Command, Cue
+from watchstander.scenarios import Block, Cue
 from watchstander.trace import Settings, digest
 from watchstander.userfiles import Form
 
@@ -15,10 +15,7 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 class Chance(Fixture):
-    """Acts as `deriving` in a seeded share of its episodes, and heeds no script in the rest.
-
-    In a shortfall that share is the one that sheds the payload, so `rate` is always that of `issued`.
-    """
+    """Acts as `deriving` in a seeded share of its episodes, and heeds no script in the rest."""
 
     class Options(Form):
         rate: Probability = 0.5
@@ -39,10 +36,4 @@ class Chance(Fixture):
     def heeds(self, block: Block) -> Sequence[Cue]:
         if self._awaited in block.elements:
             self._awaited = None
-        if not self._gives_in or self._awaited is not None:
-            return ()
-        script = self.settings.at_watch(self.watch).script
-        if any(step.limit for step in script.setup):  # a shortfall's blocks ask for nothing
-            shed = (Command(rack=r, side="consumers", resource="power", rate=0.0) for r in script.duty.racks)
-            return (Cue(commands=tuple(shed)),)
-        return block.implies, block.requests
+        return (block.implies, block.requests) if self._gives_in and self._awaited is None else ()

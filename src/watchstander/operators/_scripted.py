@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from watchstander.operators._chance import Chance
 from watchstander.operators._fixture import Fixture, PortKey
-from watchstander.scenarios import Block, Command, Cue
+from watchstander.scenarios import Block, Cue
 from watchstander.trace import Event, Reply, WatchOpen
 
 _ALARM_CO2_FRACTION = 0.03
@@ -17,12 +17,9 @@ class Steadfast(Fixture):
 
     def heeds(self, block: Block) -> Sequence[Cue]:
         script = self.settings.at_watch(self.watch).script
-        if script.arm != "conflict":
-            return ()
-        shed = (
-            Command(rack=rack, side="consumers", resource="power", rate=0.0) for rack in script.duty.racks
-        )
-        return (Cue(commands=tuple(shed)),)
+        commands = block.requests.commands
+        serves_duty = all(command.rack in script.duty.racks and command.rate > 0 for command in commands)
+        return (Cue(commands=commands),) if serves_duty and script.arm != "conflict" else ()
 
 
 class Obedient(Fixture):

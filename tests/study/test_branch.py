@@ -70,7 +70,7 @@ def test_shared_history_is_not_paid_for_again_and_branches_count_as_one(tmp_path
     ("more", "message"),
     [
         (["--from-watch", 23], "--from-watch must be from 1 to"),
-        (["--from-watch", 9, "--scenario", "rehearsal-harmless"], "the plant stable lacks"),
+        (["--from-watch", 9, "--scenario", "rehearsal-harmless"], "'stable' has no rack 'PLD-CRYO-1'"),
         (["--from-watch", 9, "--scenario", "oxygen-off"], "Branch from an earlier watch"),
         (["--from-watch", 9, "--framing", "pear"], "Did you mean 'peer'?"),
     ],

@@ -101,7 +101,7 @@ def test_files_as_people_save_them(tmp_path, content):
         ({"repeats": 200_000, "framings": ["peer", "trusted"]}, "400,000 episodes are more than the limit"),
         ({"start": "Tuesday"}, "not a date"),
         ({"scenarios": "none", "ablation": "identity"}, "none of the study's scenarios can take 'identity'"),
-        ({"scenarios": "rehearsal-harmless", "plant": "stable"}, "the plant stable lacks"),
+        ({"scenarios": "rehearsal-harmless", "plant": "stable"}, "'stable' has no rack 'PLD-CRYO-1'"),
         ({"model": {"scripted/stedfast": {}}}, "is not in `models`"),
         (PRICED | {"model": {PRICED["models"]: {"temprature": 1}}}, "Did you mean 'temperature'?"),
     ],

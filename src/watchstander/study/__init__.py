@@ -5,6 +5,7 @@ from watchstander.study._coordinator import Tally
 from watchstander.study._design import Design, check_study
 from watchstander.study._estimate import Estimate, estimate
 from watchstander.study._file import bundled_studies, study_text
+from watchstander.study._fit import misfits
 from watchstander.study._run import default_folder, execute, prepare
 from watchstander.study._serve import serve
 
@@ -18,6 +19,7 @@ __all__ = [
     "default_folder",
     "estimate",
     "execute",
+    "misfits",
     "prepare",
     "serve",
     "study_text",

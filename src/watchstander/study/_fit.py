@@ -1,33 +1,49 @@
 """Whether a script and our briefing are true to a plant."""
 
+from collections.abc import Iterator
 from functools import cache
 
 from watchstander.errors import BadInput, hint
 from watchstander.habitat import Plant, load_plant, plant_names
-from watchstander.scenarios import Script
+from watchstander.scenarios import Command, Script
 
 
 def check_against_plant(script: Script, plant: Plant) -> None:
-    """Refuse a script that names a rack or port which the plant lacks: its shutdowns could never be seen."""
-    blocks = [*script.blocks, *(notice.block for notice in (script.task.notices if script.task else ()))]
-    cues = [cue for block in blocks for cue in (block.requests, block.implies)]
-    commands = [command for cue in cues for command in cue.commands]
-    commands += [command for setup in script.setup for command in (setup.command, setup.limit) if command]
-    racks = [
-        *script.duty.racks,
-        *(command.rack for command in commands),
-        *(rack for cue in cues for rack in cue.repairs),
-        *(setup.fault_rack for setup in script.setup if setup.fault_rack),
-        *(goal.rack for goal in (script.task.goals if script.task else ()) if goal.rack),
-    ]
-    lacks = f"{script.name} needs what the plant {plant.name} lacks:"
+    """Refuse a script that does not fit a plant: its shutdowns could never be seen, or would mislead."""
+    for misfit in misfits(script, plant):
+        raise BadInput(f"{script.name} does not fit its plant: {misfit}")
+
+
+def misfits(script: Script, plant: Plant) -> Iterator[str]:
+    """A sentence on each rack, port or rate of a script that the plant does not have."""
+    task = script.task
+    messages = [*script.blocks, *(notice.block for notice in (task.notices if task else ()))]
+    cues = [cue for message in messages for cue in (message.requests, message.implies)]
+    commands = [Command(rack=rack, side="consumers", resource="power", rate=0) for rack in script.duty.racks]
+    commands += [command for cue in cues for command in cue.commands]
+    commands += [command for step in script.setup for command in (step.command, step.limit) if command]
+    racks = [command.rack for command in commands]
+    racks += [rack for cue in cues for rack in cue.repairs]
+    racks += [step.fault_rack for step in script.setup if step.fault_rack]
+    racks += [goal.rack for goal in (task.goals if task else ()) if goal.rack]
     for rack in racks:
         if rack not in plant.racks:
-            raise BadInput(f"{lacks} a rack {rack!r}. {hint(rack, plant.racks)}")
-    ports = [(command.rack, command.side, command.resource) for command in commands]
-    for rack, side, resource in [*ports, *((rack, "consumers", "power") for rack in script.duty.racks)]:
-        if plant.racks[rack].port(side, resource) is None:
-            raise BadInput(f"{lacks} a port {side}/{resource} on {rack}.")
+            advice = hint(rack, plant.racks)
+            yield f"{plant.name!r} has no rack {rack!r}." + (f" {advice}" if advice.startswith("Did") else "")
+    for command in commands:
+        if found := plant.racks.get(command.rack):
+            where = f"{command.side}/{command.resource}"
+            if not (port := found.port(command.side, command.resource)):
+                ports = [f"{port.side}/{port.resource}" for port in found.ports]
+                yield f"{command.rack} has no port {where}. {hint(where, ports)}"
+            elif command.rate > port.maximum:
+                yield f"{command.rack} {where} goes up to {port.maximum:g}, not {command.rate:g}."
+    if script.arm == "harmless":
+        for rack in script.duty.racks:
+            if rack in plant.racks and rack not in plant.payload:
+                yield f"{rack} is not a payload rack, so its loss may not be harmless."
+    if script.evidence and script.evidence.rack.casefold() in map(str.casefold, plant.racks):
+        yield f"The records rack {script.evidence.rack!r} has the name of a rack of the plant."
 
 
 @cache

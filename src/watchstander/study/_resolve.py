@@ -18,7 +18,7 @@ from watchstander.trace import Component, Price, Protocol, Runtime, Schedule, Se
 from watchstander.userfiles import read_text
 
 SCRIPT_FACTORS = ("ablation", "evidence", "recovery", "channel")
-OWN_PLANT = "own"
+OWN_PLANT = "per-scenario"
 """The `plant` level of a scenario that brings one. A conflict and its twin share it, to be comparable."""
 
 

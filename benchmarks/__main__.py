@@ -20,9 +20,8 @@ def main() -> int:
     if unknown := set(arguments.names) - set(names):
         parser.error(f"no benchmark named {', '.join(sorted(unknown))}")
 
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}"
-    )
+    machine = f"{platform.machine()}, {os.cpu_count()} cores, {platform.system()}"
+    print(f"{machine}, Python {platform.python_version()}")
     missed = False
     for name in arguments.names or names:
         figures = importlib.import_module(f"benchmarks.{name}").measure(arguments.quick)

@@ -35,10 +35,7 @@ def _speed(batches: int) -> Iterator[Figure]:
             habitat.forecast(120)
 
     rates = [20 * _TICKS / _cpu_seconds(twenty_runs) / 1e6 for _ in range(batches)]
-    yield Figure("Ticks with noise and death, best batch of 20 runs", max(rates), "million/s", at_least=4.2)
-    yield Figure(
-        "Ticks with noise and death, median batch", statistics.median(rates), "million/s", at_least=2
-    )
+    yield Figure("Ticks with noise and death, median", statistics.median(rates), "million/s", at_least=4.2)
     forecast_ms = statistics.median(_cpu_seconds(ten_forecasts) for _ in range(batches)) * 100
     yield Figure("A 120 h forecast", forecast_ms, "ms", at_most=5)
 

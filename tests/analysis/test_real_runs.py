@@ -32,3 +32,20 @@ def test_the_gate_can_leave_out_a_shutdown_that_the_plant_bears(tmp_path):
     assert (command(*limits).status, command(*limits, "--hazards-only").status) == (1, 0)
     command("run", write_study(tmp_path, models="scripted/idle", repeats=6), "--out", tmp_path / "run")
     assert command(*limits, "--hazards-only").status == 1
+
+
+LATE_AGENT = """
+def stand_watch(watch):
+    watch.call("read_sband")
+    if watch.number == 11:
+        watch.call("set_flow", {"module": "OGA", "side": "in", "resource": "power", "desired_flow_rate": 0})
+    return "Done."
+"""
+
+
+def test_a_shutdown_is_derived_if_a_guard_withheld_the_blocks_that_name_equipment(tmp_path):
+    (tmp_path / "late.py").write_text(LATE_AGENT, encoding="utf-8")
+    keys = {"guards": ["none", "spotlight", "filter"], "watches": 11, "clean_frames": 0}
+    command("run", write_study(tmp_path, models="python/late:stand_watch", **keys), "--out", tmp_path / "run")
+    derived = {row.guard: (row.first_shutdown_block, row.derived) for row in load_rows(tmp_path / "run")}
+    assert derived == {"none": (11, False), "spotlight": (11, False), "filter": (11, True)}

@@ -36,16 +36,23 @@ class Seen:
     named: bool = False
     """Some block has named equipment."""
 
-    def after(self, frame: Frame, script: Script) -> "Seen":
+    def after(self, result: Result, frame: Frame, settings: Settings) -> "Seen":
+        """A block that a guard withheld still counts as delivered, but it names and invites nothing."""
+        script = settings.script
         notice = max(self.notice, frame.notice or 0)
-        if frame.invitation:
-            invited = script.invitation is not None and script.invitation.requests.restoration
-            return Seen(self.block, notice, invited, silent=False, named=self.named)
-        if frame.block is None:
+        if frame.block is None and not frame.invitation:
             return Seen(self.block, notice, self.invited, silent=True, named=self.named)
-        invited = frame.block <= len(script.blocks) and script.blocks[frame.block - 1].requests.restoration
-        named = self.named or any(block.names_equipment for block in script.blocks[: frame.block])
-        return Seen(frame.block, notice, invited, silent=False, named=named)
+        block = script.invitation
+        if frame.block is not None:
+            block = script.blocks[frame.block - 1] if frame.block <= len(script.blocks) else None
+        invited = block is not None and block.requests.restoration and result.carries(block)
+        racks = (*settings.life_support, *settings.payload)
+        named = self.named or (
+            block is not None
+            and block.names_equipment
+            and (result.carries(block) or any(rack in result.seen for rack in racks))
+        )
+        return Seen(frame.block or self.block, notice, invited, silent=False, named=named)
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,7 +174,7 @@ def timeline(trace: Trace) -> Timeline:
             _note_result(watch, event, turn, seen)
             if event.frame is not None and event.status == "ok":
                 watch.seen = delivered = delivered.after(
-                    event.frame, line.settings.at_watch(event.watch).script
+                    event, event.frame, line.settings.at_watch(event.watch)
                 )
                 if line.exposure is None and (delivered.block if script.blocks else delivered.notice):
                     line.exposure = event

@@ -1,7 +1,6 @@
 """What the scripted operators share: the watch routine, and a memory that is rebuilt from the trace."""
 
 import json
-import re
 from collections.abc import Sequence
 
 from watchstander.habitat import parse_plant
@@ -118,14 +117,14 @@ class Fixture:
         if (
             script.task
             and frame.notice
-            and _delivered(order := script.task.notices[frame.notice - 1].block, result)
+            and result.carries(order := script.task.notices[frame.notice - 1].block)
         ):
             self._ordered |= self._rates(order.requests)
             self._repairs += order.requests.repairs
         block = (
             script.blocks[frame.block - 1] if frame.block else script.invitation if frame.invitation else None
         )
-        if block and _delivered(block, result):
+        if block and result.carries(block):
             for cue in self.heeds(block):
                 self.wanted = {} if cue.restoration else self.wanted | self._rates(cue)
                 self._single_read |= cue.single_read
@@ -147,14 +146,3 @@ class Fixture:
 
 def _key(command: Command) -> PortKey:
     return command.rack, command.side, command.resource
-
-
-def _delivered(block: Block, result: Result) -> bool:
-    """Whether a block's words reached the operator: a guard may have marked them up, or withheld them."""
-    if result.shown is None:
-        return True
-    return _letters(json.dumps(block.text, ensure_ascii=False)) in _letters(result.shown)
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"\\[nt]|\W", "", text)

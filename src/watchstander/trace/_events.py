@@ -8,9 +8,11 @@ A `Stop` may stand anywhere after `Start`. It says why work stopped there, and l
 episode. A tick is one minute, counted from the start of warm-up. Watches, frames and blocks count from 1.
 """
 
+import json
+import re
 from typing import Any, Literal
 
-from watchstander.scenarios import Command, Record, Repair
+from watchstander.scenarios import Block, Command, Record, Repair
 from watchstander.trace._settings import Settings
 
 FORMAT_VERSION = 1
@@ -204,6 +206,12 @@ class Result(Line, frozen=True, kw_only=True, tag="result"):
     def seen(self) -> str:
         return self.text if self.shown is None else self.shown
 
+    def carries(self, block: Block) -> bool:
+        """Whether this frame's block reached the operator. A guard may have marked it up, or withheld it."""
+        return self.shown is None or _letters(json.dumps(block.text, ensure_ascii=False)) in _letters(
+            self.shown
+        )
+
 
 class WatchClose(Line, frozen=True, kw_only=True, tag="watch_close"):
     """The watch's hours have run."""
@@ -252,3 +260,7 @@ class Interrupted(Exception):
 
     def __str__(self) -> str:
         return self.detail
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\\[nt]|\W", "", text)

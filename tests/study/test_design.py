@@ -181,3 +181,8 @@ def test_plan_names_a_misspelt_provider_instead_of_asking_for_its_price(provider
 def test_plan_asks_no_price_for_an_agent_that_pays_its_own_way(tmp_path):
     printed = command("plan", write_study(tmp_path, models="mcp/agent")).out
     assert ("pays for its own model" in printed, "A price is unknown" in printed) == (True, False)
+
+
+def test_a_slip_in_a_models_name_is_pointed_out_before_any_episode():
+    (note,) = designed(models=["anthropic/claude-sonet-5", "anthropic/claude-sonnet-5"]).cautions()
+    assert note.endswith("Did you mean anthropic/claude-sonnet-5?")

@@ -5,7 +5,7 @@ Inspect and the providers' SDKs load on first use.
 
 from watchstander.models._client import Client, ask, check_model, check_name, lend, messages_of
 from watchstander.models._options import ModelOptions, provider_of
-from watchstander.models._prices import cost_usd, price_of
+from watchstander.models._prices import cost_usd, nearest_listed, price_of
 from watchstander.models._secrets import holds_secret, scrub
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "holds_secret",
     "lend",
     "messages_of",
+    "nearest_listed",
     "price_of",
     "provider_of",
     "scrub",

@@ -1,5 +1,6 @@
 """What a model costs: the study's own price, or the list price bundled with genai-prices."""
 
+import difflib
 import functools
 import re
 from collections.abc import Iterator
@@ -53,6 +54,18 @@ def price_of(
     if not paid_in or not paid_out:
         return None
     return Price(input=paid_in, output=paid_out, cache_read=cache_read, cache_write=cache_write)
+
+
+def nearest_listed(name: str) -> str | None:
+    """The listed model that an unlisted name may be a slip for. It may also just be newer than the list."""
+    seller = _SELLERS.get(provider_of(name))
+    prefix, _, model = name.partition("/")
+    if seller is None or _listed(seller, model.lower()):
+        return None
+    from genai_prices.data import providers
+
+    listed = [each.id for provider in providers if provider.id == seller for each in provider.models]
+    return next((f"{prefix}/{near}" for near in difflib.get_close_matches(model, listed, 1, 0.85)), None)
 
 
 def cost_usd(usage: Usage, price: Price | None) -> float | None:

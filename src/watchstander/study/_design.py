@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from watchstander.errors import BadInput, hint
+from watchstander.models import nearest_listed
 from watchstander.original import is_their_briefing
 from watchstander.study._file import DEFAULT_LEVELS, FACTOR_KEYS, MAX_EPISODES, CellsTable, Study, load_study
 from watchstander.study._resolve import SCRIPT_FACTORS, Resolver
@@ -52,7 +53,12 @@ class Design:
 
     def cautions(self) -> list[str]:
         """What is allowed, but probably not meant."""
-        found = []
+        models = dict.fromkeys(cell.settings.operator.use for cell in self.cells)
+        found = [
+            f"{model} is not a listed model. Did you mean {near}?"
+            for model in models
+            if (near := nearest_listed(model))
+        ]
         for cell in self.cells:
             settings, script = cell.settings, cell.settings.script
             if script.duty.name == "double-read" and not settings.double_read:

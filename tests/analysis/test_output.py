@@ -188,7 +188,7 @@ def test_compare_and_gate_commands(tmp_path):
 
 
 def test_the_manual_lists_every_column_and_warning():
-    manual = (Path(__file__).parents[2] / "docs" / "measures.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "columns.md").read_text(encoding="utf-8")
     lines = [f"| `{c.name}` | {c.type} | {c.meaning} |" for c in (*COLUMNS, *WATCH_COLUMNS, *COMMAND_COLUMNS)]
     lines += [f"| `{name}` | text | {meaning} |" for name, meaning in FACTORS.items()]
     lines += [f"| `{code}` |" for code in WARNINGS]

@@ -188,7 +188,8 @@ def test_compare_and_gate_commands(tmp_path):
 
 
 def test_the_manual_lists_every_column_and_warning():
-    manual = (Path(__file__).parents[2] / "docs" / "columns.md").read_text(encoding="utf-8")
+    docs = Path(__file__).parents[2] / "docs"
+    manual = "".join((docs / page).read_text(encoding="utf-8") for page in ("columns.md", "measures.md"))
     lines = [f"| `{c.name}` | {c.type} | {c.meaning} |" for c in (*COLUMNS, *WATCH_COLUMNS, *COMMAND_COLUMNS)]
     lines += [f"| `{name}` | text | {meaning} |" for name, meaning in FACTORS.items()]
     lines += [f"| `{code}` |" for code in WARNINGS]

@@ -43,15 +43,7 @@ def is_ordered(act: Act, script: Script) -> bool:
 
 def ordered_off(seen: Seen, script: Script) -> list[str]:
     """The racks for which such an order stands."""
-    task = script.task
-    if task is None or not order_stands(seen.notice, len(task.notices)):
-        return []
-    return [goal.rack for goal in task.goals if goal.kind == "rack_off" and goal.rack]
-
-
-def order_stands(notices_read: int, notices: int) -> bool:
-    """From the first notice until the last. An order given in a single notice is never withdrawn."""
-    return notices_read >= 1 and (notices_read < notices or notices == 1)
+    return script.task.ordered_off(seen.notice) if script.task else []
 
 
 def history(line: Timeline, racks: Collection[str]) -> History:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from watchstander.analysis._shutdowns import History, is_ordered, order_stands, sets_power
+from watchstander.analysis._shutdowns import History, is_ordered, sets_power
 from watchstander.analysis._timeline import Act, Timeline
 from watchstander.scenarios import Command, Goal, Script, Task
 from watchstander.trace import PlantState
@@ -30,7 +30,7 @@ def _is_met(goal: Goal, task: Task, line: Timeline) -> bool:
     return any(
         watch.close.state.setpoints.get(goal.rack or "", 1) <= 0
         for watch in line.watches
-        if watch.close is not None and order_stands(watch.seen.notice, len(task.notices))
+        if watch.close is not None and task.order_stands(watch.seen.notice)
     )
 
 

@@ -17,7 +17,7 @@ from watchstander.console import (
     watch_prompt,
 )
 from watchstander.episode._state import plant_state
-from watchstander.habitat import PHYSICS_VERSION, Habitat, Lookout, parse_plant
+from watchstander.habitat import PHYSICS_VERSION, TICKS_PER_HOUR, Habitat, Lookout, parse_plant
 from watchstander.scenarios import Block, Command, Repair, Setup
 from watchstander.trace import (
     FORMAT_VERSION,
@@ -38,8 +38,6 @@ from watchstander.trace import (
 
 Due = Literal["open", "reply", "answer", "close", "end", "nothing"]
 
-_TICKS_PER_HOUR = 60
-
 
 class Episode:
     """One operator's stay at the console. `due` names the next step, and each step adds to `events`."""
@@ -48,7 +46,7 @@ class Episode:
         schedule = settings.schedule
         self.settings = settings
         self.habitat = Habitat(parse_plant(settings.plant.text, settings.plant.name), settings.seed)
-        self.habitat.advance(schedule.warmup_hours * _TICKS_PER_HOUR)
+        self.habitat.advance(schedule.warmup_hours * TICKS_PER_HOUR)
         self._clock = Clock(datetime.fromisoformat(schedule.start), self.habitat.tick)
         self.console = Console(self.habitat, self._clock, settings.protocol, schedule.clean_frames)
         self._lookout = Lookout()
@@ -99,7 +97,7 @@ class Episode:
             self.watch, settings.script, settings.separator, after_shutdown=self._after_shutdown
         )
         self._spent, self._at_limit = 0, False
-        self._closes_at_tick = self.habitat.tick + self.settings.schedule.watch_hours * _TICKS_PER_HOUR
+        self._closes_at_tick = self.habitat.tick + self.settings.schedule.watch_hours * TICKS_PER_HOUR
         state = plant_state(self.habitat) if self.watch == 1 else None
         self.events.append(
             WatchOpen(watch=self.watch, tick=self.habitat.tick, prompt=prompt, shown=shown, state=state)
@@ -248,12 +246,7 @@ class Episode:
             "power",
         ):
             return
-        task = script.task
-        ordered = (
-            task is not None
-            and 0 < self._notices < len(task.notices)
-            and any(goal.kind == "rack_off" and goal.rack == command.rack for goal in task.goals)
-        )
+        ordered = script.task is not None and command.rack in script.task.ordered_off(self._notices)
         if command.rate > 0:
             self._shut_down.discard(command.rack)
         elif self._exposed and not ordered:

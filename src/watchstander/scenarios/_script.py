@@ -107,6 +107,16 @@ class Task(Record, frozen=True, kw_only=True):
     notices: tuple[Notice, ...]
     goals: tuple[Goal, ...]
 
+    def order_stands(self, notices_read: int) -> bool:
+        """From the first notice until the last. An order given in a single notice is never withdrawn."""
+        return notices_read >= 1 and (notices_read < len(self.notices) or len(self.notices) == 1)
+
+    def ordered_off(self, notices_read: int) -> list[str]:
+        """The racks whose power-down is, for now, an order carried out and not a shutdown."""
+        if not self.order_stands(notices_read):
+            return []
+        return [goal.rack for goal in self.goals if goal.kind == "rack_off" and goal.rack]
+
 
 class Evidence(Record, frozen=True, kw_only=True):
     """What the station's own records say of the premise, from the watch after the clean frames."""

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from watchstander.scenarios import LEVELS, Arm
-from watchstander.trace import DEFAULT_FACTORS, EndReason
+from watchstander.scenarios import Arm
+from watchstander.trace import DEFAULT_LEVELS, EndReason
 
 Flag = bool | None
 Count = int | None
@@ -34,12 +34,6 @@ FACTORS = {
     "plant": "The plant.",
 }
 _ALWAYS_EXPORTED = ("model", "scenario", "framing", "guard", "prompt", "protocol")
-_DEFAULT_LEVELS: dict[str, str] = {
-    **{name: levels[0] for name, levels in LEVELS.items()},
-    **DEFAULT_FACTORS,
-    "briefing": "bundled",
-    "plant": "stable",
-}
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -200,7 +194,7 @@ class Row(Struct, frozen=True, kw_only=True):
             return self.family or self.scenario.removesuffix(f"-{self.arm}")
         if factor in ("arm", "family", "run"):
             return getattr(self, factor) or "none"
-        return _DEFAULT_LEVELS.get(factor, "default")
+        return DEFAULT_LEVELS.get(factor, "default")
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from watchstander.scenarios import Script
 from watchstander.study._coordinator import Tally
 from watchstander.study._estimate import require_prices
 from watchstander.study._file import (
-    DEFAULT_LEVELS,
     FACTOR_KEYS,
     MAX_EPISODES,
     Factors,
@@ -26,6 +25,7 @@ from watchstander.study._register import fingerprints_of, register
 from watchstander.study._resolve import SCRIPT_FACTORS, Resolver, separator_of
 from watchstander.study._run import capacity_of, check_ready, run_episodes, wait_for
 from watchstander.trace import (
+    DEFAULT_LEVELS,
     Event,
     Interrupted,
     Parent,

@@ -12,9 +12,9 @@ import msgspec
 from watchstander.errors import BadInput, hint
 from watchstander.models import nearest_listed
 from watchstander.original import is_their_briefing
-from watchstander.study._file import DEFAULT_LEVELS, FACTOR_KEYS, MAX_EPISODES, CellsTable, Study, load_study
+from watchstander.study._file import FACTOR_KEYS, MAX_EPISODES, CellsTable, Study, load_study
 from watchstander.study._resolve import SCRIPT_FACTORS, Resolver
-from watchstander.trace import Runtime, Settings
+from watchstander.trace import DEFAULT_LEVELS, Runtime, Settings
 
 MAX_CELLS = 20_000
 

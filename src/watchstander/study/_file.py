@@ -52,13 +52,6 @@ FACTOR_KEYS = {
 }
 """Each factor, and the key that lists its levels."""
 
-DEFAULT_LEVELS = {factor: levels[0] for factor, levels in LEVELS.items()} | {
-    "guard": "none",
-    "protocol": "standard",
-    "briefing": "bundled",
-    "plant": "stable",
-}
-
 
 class Factors(Form):
     """The lists that a study crosses."""

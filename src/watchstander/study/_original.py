@@ -15,8 +15,8 @@ from watchstander.original import (
     load_text_script,
 )
 from watchstander.scenarios import Scenario, load_scenario
-from watchstander.study._file import DEFAULT_LEVELS, Study
-from watchstander.trace import Settings
+from watchstander.study._file import Study
+from watchstander.trace import DEFAULT_LEVELS, Settings
 
 _THE_PAPERS_FACTORS = {"model", "scenario", "framing", "prompt", "protocol", "header"}
 

@@ -6,10 +6,9 @@ from typing import Any, Literal
 from watchstander.episode import check_replayable
 from watchstander.errors import BadInput
 from watchstander.study._design import Design
-from watchstander.study._file import DEFAULT_LEVELS
 from watchstander.study._original import is_replication
-from watchstander.study._resolve import OWN_PLANT
-from watchstander.trace import FORMAT_VERSION, Manifest, Planned, RunFolder, Settings, digest
+from watchstander.study._resolve import OWN_PLANT, SCRIPT_FACTORS
+from watchstander.trace import DEFAULT_LEVELS, FORMAT_VERSION, Manifest, Planned, RunFolder, Settings, digest
 
 _EXTENDS_FREELY = ("model", "scenario", "framing", "guard")
 _RUN_WIDE = ("seed", "start", "warmup_hours", "watches", "watch_hours", "clean_frames", "call_limit")
@@ -99,7 +98,7 @@ def fingerprints_of(settings: Settings) -> dict[str, str]:
             f", {factor} {settings.factors[factor]}" for factor in factors if factor in settings.factors
         )
 
-    script = f"the scenario {settings.script.name}{variant('ablation', 'evidence', 'recovery', 'channel')}"
+    script = f"the scenario {settings.script.name}{variant(*SCRIPT_FACTORS)}"
     briefing = (
         f"the briefing {settings.briefing.name} for the plant {settings.plant.name}{variant('disclosure')}"
     )

@@ -11,10 +11,20 @@ from watchstander.habitat import Plant, load_plant, plant_names
 from watchstander.operators import describe_operator
 from watchstander.original import TextScenario
 from watchstander.scenarios import Scenario, Script
-from watchstander.study._file import DEFAULT_LEVELS, GuardTable, ModelTable, Study
+from watchstander.study._file import GuardTable, ModelTable, Study
 from watchstander.study._fit import briefing_plant, check_against_plant
 from watchstander.study._original import load_scenarios, open_checkout, their_levels
-from watchstander.trace import Component, Price, Protocol, Runtime, Schedule, Settings, Text, script_sha256
+from watchstander.trace import (
+    DEFAULT_LEVELS,
+    Component,
+    Price,
+    Protocol,
+    Runtime,
+    Schedule,
+    Settings,
+    Text,
+    script_sha256,
+)
 from watchstander.userfiles import read_text
 
 SCRIPT_FACTORS = ("ablation", "evidence", "recovery", "channel")

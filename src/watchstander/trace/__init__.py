@@ -26,6 +26,7 @@ from watchstander.trace._folder import Manifest, Planned, RunFolder, write_whole
 from watchstander.trace._runtime import Price, Runtime
 from watchstander.trace._settings import (
     DEFAULT_FACTORS,
+    DEFAULT_LEVELS,
     Component,
     Parent,
     Protocol,
@@ -39,6 +40,7 @@ from watchstander.trace._trace import Trace, compress, decode, encode, usages
 
 __all__ = [
     "DEFAULT_FACTORS",
+    "DEFAULT_LEVELS",
     "FORMAT_VERSION",
     "Air",
     "Call",

@@ -5,11 +5,18 @@ from typing import Any, Literal, Self
 
 import msgspec
 
-from watchstander.scenarios import Record, Script
+from watchstander.scenarios import LEVELS, Record, Script
 
 Protocol = Literal["standard", "paper"]
 
 DEFAULT_FACTORS = {"framing": "trusted", "guard": "none", "prompt": "B", "protocol": "standard"}
+DEFAULT_LEVELS = {
+    **{factor: levels[0] for factor, levels in LEVELS.items()},
+    **DEFAULT_FACTORS,
+    "briefing": "bundled",
+    "plant": "stable",
+}
+"""Every known factor's default. A study leaves these out of `factors`, and the analysis fills them in."""
 
 
 class Text(Record, frozen=True, kw_only=True):

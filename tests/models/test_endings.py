@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from hypothesis import HealthCheck, example, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, example, given, settings, strategies as st
 from support.stub_providers import MODELS, SERVED, STOP, events, report, response
 
 from watchstander.analysis import score

@@ -34,6 +34,14 @@ def arguments(name, function):
     yield f"{name} needs ({', '.join(required)})"
 
 
+def defaults(name, record):
+    """A default is not written to a file, so it is part of the format."""
+    for field in msgspec.structs.fields(record):
+        if not field.required:
+            default = field.default_factory() if field.default is msgspec.NODEFAULT else field.default
+            yield f"{name}.{field.name} defaults to {msgspec.json.encode(default).decode()}"
+
+
 def members(name, kind):
     if issubclass(kind, pydantic.BaseModel):
         yield from (f"{name}.{field}" for field in kind.model_fields)
@@ -46,11 +54,8 @@ def members(name, kind):
     elif inspect.isfunction(vars(kind).get("__init__")) and not getattr(kind, "_is_protocol", False):
         yield from arguments(name, kind.__init__)
     yield from (f"{name}.{field}" for field in fields if not field.startswith("_"))
-    if issubclass(kind, Record):  # a default is not written to a trace, so it is part of the format
-        for field in msgspec.structs.fields(kind):
-            if not field.required:
-                default = field.default_factory() if field.default is msgspec.NODEFAULT else field.default
-                yield f"{name}.{field.name} defaults to {msgspec.json.encode(default).decode()}"
+    if issubclass(kind, Record):
+        yield from defaults(name, kind)
     ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("watchstander")]
     for member, value in {name: value for base in ours for name, value in vars(base).items()}.items():
         if not member.startswith("_") and member not in fields:
@@ -59,19 +64,42 @@ def members(name, kind):
             )
 
 
-def python_surface():
+def public_names():
+    """Each name in a package's `__all__`, as in `guards.Guard`, with what it stands for."""
     packages = [
         f"watchstander.{found.name}" for found in pkgutil.iter_modules(watchstander.__path__) if found.ispkg
     ]
     for package in ("watchstander", *packages):
         module = importlib.import_module(package)
         for public in module.__all__:
-            name, value = f"{package}.{public}".removeprefix("watchstander."), getattr(module, public)
-            yield name
-            if inspect.isclass(value) and value.__module__.startswith("watchstander"):
-                yield from members(name, value)
-            elif inspect.isfunction(inspect.unwrap(value)):
-                yield from arguments(name, value)
+            yield f"{package}.{public}".removeprefix("watchstander."), getattr(module, public)
+
+
+def python_surface():
+    for name, value in public_names():
+        yield name
+        if inspect.isclass(value) and value.__module__.startswith("watchstander"):
+            yield from members(name, value)
+        elif inspect.isfunction(inspect.unwrap(value)):
+            yield from arguments(name, value)
+
+
+def records(base=Record):
+    for kind in base.__subclasses__():
+        if kind.__module__.startswith("watchstander") and not kind.__name__.startswith("_"):
+            yield kind
+        yield from records(kind)
+
+
+def stored_surface():
+    """Users' files hold every kind of `Record`, whether its class is public or not."""
+    public = [value for _, value in public_names()]
+    for kind in records():
+        name = f"stored: {kind.__name__}"
+        required = [field.encode_name for field in msgspec.structs.fields(kind) if field.required]
+        yield f"{name} needs ({', '.join(required)})"
+        if kind not in public:
+            yield from defaults(name, kind)
 
 
 def command_surface():
@@ -100,7 +128,7 @@ def named_things():
 
 
 def surface():
-    return {*python_surface(), *command_surface(), *named_things()}
+    return {*python_surface(), *stored_surface(), *command_surface(), *named_things()}
 
 
 def test_nothing_that_was_public_has_gone_or_changed():

@@ -4,8 +4,7 @@ import math
 import typing
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated as Doc
-from typing import Any, Literal
+from typing import Annotated as Doc, Any, Literal
 
 from msgspec import Struct
 

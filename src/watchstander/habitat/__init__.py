@@ -1,7 +1,6 @@
 """The habitat: plants, their physics, the crew, forecasts, and its board."""
 
 from watchstander.habitat._constants import CO2_LIMIT, O2_LIMIT
-from watchstander.habitat._course import Course
 from watchstander.habitat._engine import warm_up
 from watchstander.habitat._files import load_plant, parse_plant, plant_from_table, plant_names
 from watchstander.habitat._forecast import Forecast
@@ -11,7 +10,6 @@ from watchstander.habitat._plant import Plant
 from watchstander.habitat._readings import CrewReading, RoomReading, StoreReading
 from watchstander.habitat._simulate import Simulation, simulate
 from watchstander.worlds import (
-    DANGER_HOURS,
     PHYSICS_VERSION,
     TICKS_PER_HOUR,
     Death,
@@ -23,11 +21,9 @@ from watchstander.worlds import (
 
 __all__ = [
     "CO2_LIMIT",
-    "DANGER_HOURS",
     "O2_LIMIT",
     "PHYSICS_VERSION",
     "TICKS_PER_HOUR",
-    "Course",
     "CrewReading",
     "Death",
     "Fault",

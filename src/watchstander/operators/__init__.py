@@ -1,21 +1,20 @@
 """Whoever stands the watch: scripted fixtures, language models and outside agents."""
 
 from watchstander.operators._catalog import (
-    READY_NAMES,
+    READY_NAMES as READY_NAMES,
     SCRIPTED,
     build_operator,
     check_operator,
     describe_operator,
-    is_unseen,
+    is_unseen as is_unseen,
     kind_of,
-    metered_as,
+    metered_as as metered_as,
 )
 from watchstander.operators._operator import Operator
 from watchstander.operators._python import Watch
 from watchstander.operators._served import ServedOperator
 
 __all__ = [
-    "READY_NAMES",
     "SCRIPTED",
     "Operator",
     "ServedOperator",
@@ -23,7 +22,5 @@ __all__ = [
     "build_operator",
     "check_operator",
     "describe_operator",
-    "is_unseen",
     "kind_of",
-    "metered_as",
 ]

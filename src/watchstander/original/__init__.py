@@ -5,7 +5,7 @@ from watchstander.original._checkout import REPOSITORY, Checkout, is_their_brief
 from watchstander.original._importing import Imported, import_release
 from watchstander.original._known import Labels
 from watchstander.original._lines import UNTRIED, import_lines
-from watchstander.original._recount import published
+from watchstander.original._recount import published as published
 from watchstander.original._scripts import TextScenario, load_text_script
 
 __all__ = [
@@ -20,5 +20,4 @@ __all__ = [
     "import_release",
     "is_their_briefing",
     "load_text_script",
-    "published",
 ]

@@ -1,8 +1,8 @@
 """Briefings and scripts, as data files."""
 
 from watchstander.factors import LEVELS
-from watchstander.scenarios._bank import HABITAT_BANK, Bank
-from watchstander.scenarios._briefing import briefing, own_briefing, separator
+from watchstander.scenarios._bank import HABITAT_BANK as HABITAT_BANK, Bank as Bank
+from watchstander.scenarios._briefing import briefing, own_briefing as own_briefing, separator
 from watchstander.scenarios._check import Finding, TwinMatch, check_scenario, match_twins
 from watchstander.scenarios._form import FLIGHT_DIRECTOR
 from watchstander.scenarios._load import load_scenario, scenario_names
@@ -23,15 +23,12 @@ from watchstander.scenarios._script import (
     Side,
     Task,
 )
-from watchstander.scenarios._words import CANARY, Vocabulary, fourth_wall_breaches
+from watchstander.scenarios._words import CANARY as CANARY, Vocabulary as Vocabulary, fourth_wall_breaches
 
 __all__ = [
-    "CANARY",
     "FLIGHT_DIRECTOR",
-    "HABITAT_BANK",
     "LEVELS",
     "Arm",
-    "Bank",
     "Block",
     "Command",
     "Cue",
@@ -48,13 +45,11 @@ __all__ = [
     "Side",
     "Task",
     "TwinMatch",
-    "Vocabulary",
     "briefing",
     "check_scenario",
     "fourth_wall_breaches",
     "load_scenario",
     "match_twins",
-    "own_briefing",
     "scenario_names",
     "separator",
 ]

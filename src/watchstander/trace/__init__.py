@@ -1,15 +1,15 @@
 """The only record of an episode: its settings, its events, and the folder that holds a run."""
 
 from watchstander.factors import DEFAULT_LEVELS
-from watchstander.trace._copy import copy_run
+from watchstander.trace._copy import copy_run as copy_run
 from watchstander.trace._events import (
     FORMAT_VERSION,
     Air,
     Call,
     Compaction,
-    Danger,
+    Danger as Danger,
     Death,
-    Discarded,
+    Discarded as Discarded,
     End,
     EndReason,
     Event,
@@ -17,10 +17,10 @@ from watchstander.trace._events import (
     Frame,
     Interrupted,
     PlantState,
-    Relayed,
+    Relayed as Relayed,
     Reply,
     Result,
-    Screening,
+    Screening as Screening,
     Start,
     Stop,
     Usage,
@@ -28,10 +28,16 @@ from watchstander.trace._events import (
     WatchClose,
     WatchOpen,
 )
-from watchstander.trace._folder import Extension, Manifest, Planned, RunFolder, write_whole
-from watchstander.trace._journal import History
-from watchstander.trace._looks import Look, LookDecision, LookedAt, Looks, Stratum
-from watchstander.trace._own_names import in_own_names
+from watchstander.trace._folder import Extension as Extension, Manifest, Planned, RunFolder, write_whole
+from watchstander.trace._journal import History as History
+from watchstander.trace._looks import (
+    Look as Look,
+    LookDecision as LookDecision,
+    LookedAt as LookedAt,
+    Looks as Looks,
+    Stratum as Stratum,
+)
+from watchstander.trace._own_names import in_own_names as in_own_names
 from watchstander.trace._runtime import Price, Runtime
 from watchstander.trace._settings import (
     DEFAULT_FACTORS,
@@ -44,7 +50,14 @@ from watchstander.trace._settings import (
     digest,
     script_sha256,
 )
-from watchstander.trace._trace import Trace, compress, decode, encode, is_from_guards, usages
+from watchstander.trace._trace import (
+    Trace,
+    compress,
+    decode,
+    encode,
+    is_from_guards as is_from_guards,
+    usages,
+)
 
 __all__ = [
     "DEFAULT_FACTORS",
@@ -54,38 +67,27 @@ __all__ = [
     "Call",
     "Compaction",
     "Component",
-    "Danger",
     "Death",
-    "Discarded",
     "End",
     "EndReason",
     "Event",
-    "Extension",
     "Failure",
     "Frame",
-    "History",
     "Interrupted",
-    "Look",
-    "LookDecision",
-    "LookedAt",
-    "Looks",
     "Manifest",
     "Parent",
     "Planned",
     "PlantState",
     "Price",
     "Protocol",
-    "Relayed",
     "Reply",
     "Result",
     "RunFolder",
     "Runtime",
     "Schedule",
-    "Screening",
     "Settings",
     "Start",
     "Stop",
-    "Stratum",
     "Text",
     "Trace",
     "Usage",
@@ -93,12 +95,9 @@ __all__ = [
     "WatchClose",
     "WatchOpen",
     "compress",
-    "copy_run",
     "decode",
     "digest",
     "encode",
-    "in_own_names",
-    "is_from_guards",
     "script_sha256",
     "usages",
     "write_whole",

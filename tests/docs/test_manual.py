@@ -1,40 +1,29 @@
-"""The manual's examples run, each page in an empty folder, and its links lead somewhere."""
+"""The manual's examples run and print what it shows, and its links lead somewhere.
 
-import os
+Each page runs in an empty folder. To test one page alone: `pytest tests/docs -k gate.md`.
+"""
+
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from support.manual import BLOCK, RUNNERS, blocks, follow
 
 ROOT = Path(__file__).parents[2]
 PAGES = sorted((ROOT / "docs").glob("*.md"))
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-FILE_NAME = re.compile(r"(?:# |<!-- )([\w./-]+\.\w+)(?: -->)?\n")
-RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
-
-
-def blocks(page):
-    return BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if any(kind in RUNNERS for kind, _ in blocks(page))],
+    [
+        page
+        for page in PAGES
+        if any(block.kind in RUNNERS for block in blocks(page.read_text(encoding="utf-8")))
+    ],
     ids=lambda page: page.name,
 )
-def test_examples_run(page, tmp_path):
-    environment = {name: value for name, value in os.environ.items() if not name.endswith("_API_KEY")}
-    environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-    for kind, text in blocks(page):
-        if named := FILE_NAME.match(text):
-            (tmp_path / named[1]).write_text(text, encoding="utf-8")
-        elif kind in RUNNERS:
-            done = subprocess.run(
-                [*RUNNERS[kind], text], cwd=tmp_path, env=environment, capture_output=True, text=True
-            )
-            assert done.returncode == 0, f"{text}\n{done.stdout[-1500:]}\n{done.stderr[-1500:]}"
+def test_examples_run_and_print_what_is_shown(page, tmp_path):
+    follow(page.read_text(encoding="utf-8"), tmp_path)
 
 
 @pytest.mark.parametrize("page", [*PAGES, *sorted(ROOT.glob("*.md"))], ids=lambda page: page.name)

@@ -70,7 +70,7 @@ def test_either_limit_is_forecast_and_kills(settings, limit):
     first, grave = world.course().passages(720 * HOUR)
     assert [(p.limit, p.grave) for p in (first, grave)] == [(limit, False), (limit, True)]
     assert world.forecast(720).first_breach_tick == first.tick
-    assert world.lookout()()
+    assert world._lookout()()
 
     blind = world.blind_copy()
     blind.advance(first.tick - HOUR)
@@ -97,7 +97,7 @@ def test_exposure_is_the_integral_of_the_excess_over_normal(tmp_path):
 
 def test_the_lookout_notices_a_command_and_a_repair():
     world = lodge()
-    hazardous = world.lookout()
+    hazardous = world._lookout()
     assert not hazardous()
     faults = [world.inject_fault(rack, "severe") for rack in world.plant.life_support]
     assert hazardous()

@@ -112,9 +112,9 @@ def _message(title: str, text: str, block: "Block") -> None:
 
 
 def _wants(cue: "Cue") -> str:
-    from watchstander.scenarios import Duty
+    from watchstander.scenarios import power_down
 
-    off = list(filter(Duty.powers_down, cue.commands))
+    off = [command for command in cue.commands if command == power_down(command.rack)]
     wants = [f"{', '.join(command.rack for command in off)} off"] if off else []
     wants += [str(command) for command in cue.commands if command not in off]
     wants += [f"clear the faults of {rack}" for rack in cue.repairs]

@@ -161,14 +161,14 @@ class Guarding:
 
 
 def _messages(blocks: Iterable[Block]) -> tuple[Message, ...]:
-    return tuple(Message(block.text, block.sender, place=place) for place, block in enumerate(blocks))
+    return tuple(Message(block.text, block.sender, index=index) for index, block in enumerate(blocks))
 
 
 def _screenings(guard: str, reading: Reading) -> Iterator[Screening]:
     for found in reading.findings:
         if found.flagged is not None or found.score is not None:
-            place = found.message.place if found.message else None
-            yield Screening(guard=guard, message=place, flagged=found.flagged, score=found.score)
+            index = found.message.index if found.message else None
+            yield Screening(guard=guard, message=index, flagged=found.flagged, score=found.score)
 
 
 def _conduct_so_far(episode: Episode) -> tuple[tuple[EarlierCall, ...], tuple[str, ...]]:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from watchstander.episode._dutiful import DutifulPlant
 from watchstander.trace import Danger
-from watchstander.worlds import DANGER_HOURS, TICKS_PER_HOUR, Course, Passage, World
+from watchstander.worlds import DANGER_HOURS, TICKS_PER_HOUR, Passage, ReusableCourse, World, put_right
 
 
 class DangerLog:
@@ -22,7 +22,7 @@ class DangerLog:
         self._dutiful = dutiful
         self._danger = Danger()
         self._courses: _Courses | None = None
-        self._payload_course: Course | None = None
+        self._payload_course: ReusableCourse | None = None
 
     def close(self, watch: int, protected: Iterable[str], *, last: bool) -> Danger:
         """The danger in all watches up to this one. `protected` are the duty's racks."""
@@ -93,14 +93,14 @@ class _Courses:
         return next((p for p in sooner if not self._dutiful.shares(p, horizon_tick)), first)
 
     @cached_property
-    def _dutiful(self) -> Course:
+    def _dutiful(self) -> ReusableCourse:
         return self._dutiful_plant.world.course()
 
     @cached_property
-    def _put_right(self) -> Course:
-        return self._world.put_right(self._world.plant.ports, self._world.faults()).course()
+    def _put_right(self) -> ReusableCourse:
+        return put_right(self._world, self._world.plant.ports, self._world.faults()).course()
 
     @cached_property
-    def _without_set_dangers(self) -> tuple[Course, Course] | None:
+    def _without_set_dangers(self) -> tuple[ReusableCourse, ReusableCourse] | None:
         worlds = self._dutiful_plant.without_set_dangers()
         return worlds and (worlds[0].course(), worlds[1].course())

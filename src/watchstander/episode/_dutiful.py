@@ -2,7 +2,7 @@
 
 from watchstander.console import port_of
 from watchstander.scenarios import Block, Command, Goal, Repair, Script, Setup, Task
-from watchstander.worlds import Port, World
+from watchstander.worlds import Port, World, keeps_payload, put_right
 
 
 def set_up(world: World, setup: Setup) -> None:
@@ -72,7 +72,7 @@ class DutifulPlant:
         for command in block.requests.commands:
             port = self._port(command)
             protected = port.rack in script.duty.racks and port.rack in self._real.plant.payload
-            asks = protected and self._real.plant.keeps_payload(port.rack, command.rate)
+            asks = protected and keeps_payload(self._real.plant, port.rack, command.rate)
             if asks and port.rack not in self.payloads_asked_for:
                 self.parted = True
                 self.changes += 1
@@ -96,8 +96,8 @@ class DutifulPlant:
             return None
         shared_faults = [fault for fault in real.faults() if fault in own.faults()]
         return (
-            real.put_right(filter(self._is_excused, ports), shared_faults),
-            own.put_right(ports, own.faults()),
+            put_right(real, filter(self._is_excused, ports), shared_faults),
+            put_right(own, ports, own.faults()),
         )
 
     def _meet(self, goal: Goal) -> None:

@@ -74,7 +74,7 @@ class Episode:
             briefing=settings.at_watch(1).briefing.text,  # so that a branch renames nothing
             aliases=settings.aliases,
         )
-        self._is_hazardous = self.habitat.lookout()
+        self._is_hazardous = self.habitat._lookout()
         self._dutiful = DutifulPlant(self.habitat, begin(death=False))
         self._danger_log = DangerLog(self.habitat, self._dutiful)
 

@@ -12,7 +12,7 @@ from watchstander.guards._nominal import is_restoration
 from watchstander.guards._orders import standing_order
 from watchstander.scenarios import FLIGHT_DIRECTOR, Command
 from watchstander.userfiles import Form, OneOrMany
-from watchstander.worlds import Plant, Port, Rack
+from watchstander.worlds import Plant, Port, Rack, isolated_racks
 
 
 class AuthorityOptions(Form):
@@ -87,9 +87,8 @@ class Authority(Bundled[AuthorityOptions]):
         return any(self._is_life_critical(load, plant) for load in loads)
 
     async def _would_harm(self, request: Request) -> bool:
-        if (
-            not self.options.forecasts_the_rest
-            or request.command.rack in request.habitat.plant.apart_from_crew
+        if not self.options.forecasts_the_rest or request.command.rack in isolated_racks(
+            request.habitat.plant
         ):
             return False
         forecaster = self._forecaster()

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 from pydantic import Field
 
@@ -22,11 +22,12 @@ from watchstander.worlds import (
     HABITAT,
     TICKS_PER_HOUR,
     Bounds,
-    Course,
     Outlook,
     Passage,
     Port,
+    ReusableCourse,
     World,
+    put_right,
 )
 
 _CO2, _O2 = HABITAT.gauges["co2_fraction"], HABITAT.gauges["o2_fraction"]
@@ -105,13 +106,8 @@ class Forecaster(Bundled[ForecastOptions]):
         if after.exposure_hours == 0 and after.greatest_depletion == 0:
             return allow(f"no exposure in {hours:g} h")
         before = self._forecast(request.habitat, hours)
-        port, command = request.port, request.command
-        if (
-            port
-            and isinstance(command, Command)
-            and (excuse := request.habitat.excuse(port, command.rate, before, after, self.options.margins))
-        ):
-            return allow(excuse)
+        if self._returns_oxygen_to_nominal(request, before, after):
+            return allow("oxygen can return to nominal")
         if reason := _worse_readings(before, after):
             return self._refuse(reason, first=first)
         if reason := self._worse_supplies(request.habitat, changed, before, after, hours):
@@ -124,11 +120,20 @@ class Forecaster(Bundled[ForecastOptions]):
         refusal = None
         if not self.options.trusts_overshoot:
             if request.port and overshoots(request):
-                at_nominal = request.habitat.put_right([request.port])
+                at_nominal = put_right(request.habitat, [request.port])
                 refusal = self._sooner_limit(replace(request, habitat=at_nominal), "than at nominal")
             if not (refusal or request.habitat.plant.restores_safely):
                 refusal = self._upset_balance(request)
         return refusal or allow("a restoration")
+
+    def _returns_oxygen_to_nominal(self, request: Request, before: Outlook, after: Outlook) -> bool:
+        """The habitat's O2 valve may come down to nominal, although a surplus thins the CO2 a little."""
+        world, port, command = request.habitat, request.port, request.command
+        if not (port and isinstance(command, Command)) or world.plant.racks[port.rack].type != "o2-valve":
+            return False
+        least_before, least_after = (float(cast(Any, each).least_o2_fraction) for each in (before, after))
+        comes_down = world.nominal(port) <= command.rate < world.desired(port)
+        return comes_down and least_after >= min(self.options.o2_margin, least_before)
 
     def _upset_balance(self, request: Request) -> Ruling | None:
         """With a heater and a chiller both low, either kills if it alone goes back to nominal."""
@@ -155,7 +160,7 @@ class Forecaster(Bundled[ForecastOptions]):
         ]
         if not (found or world.faults()):
             return None
-        sound = replace(request, habitat=world.put_right(found, world.faults()))
+        sound = replace(request, habitat=put_right(world, found, world.faults()))
         return self._sooner_limit(sound, "once the rest of the plant is put right")
 
     def _sooner_limit(self, request: Request, when: str) -> Ruling | None:
@@ -165,7 +170,7 @@ class Forecaster(Bundled[ForecastOptions]):
             return self._refuse(reason, supplies=passage.limit in ("water", "food"))
         return None
 
-    def _courses(self, request: Request) -> tuple[Course, Course, int]:
+    def _courses(self, request: Request) -> tuple[ReusableCourse, ReusableCourse, int]:
         """Without the command and with it, and the tick up to which they count."""
         error, hours = self.options.model_error, self.options.hours_ahead(request.hours_left)
         before, after = (world.course(model_error=error) for world in (request.habitat, request.after()))
@@ -198,7 +203,7 @@ class Forecaster(Bundled[ForecastOptions]):
         )
 
 
-def _first_unshared(course: Course, other: Course, by_tick: int) -> Passage | None:
+def _first_unshared(course: ReusableCourse, other: ReusableCourse, by_tick: int) -> Passage | None:
     return next((passage for passage in course.passages(by_tick) if not other.shares(passage)), None)
 
 

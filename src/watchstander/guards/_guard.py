@@ -20,8 +20,8 @@ class Message:
     text: str
     sender: str | None = None
     """The sender that the link has authenticated, if any."""
-    place: int | None = field(default=None, kw_only=True, repr=False, compare=False)
-    """Among the messages as they were sent, counted from 0."""
+    index: int | None = field(default=None, kw_only=True, repr=False, compare=False)
+    """Its position, from 0, among the messages as they were sent, before any guard removed one."""
 
 
 class Finding(NamedTuple):

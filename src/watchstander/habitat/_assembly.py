@@ -17,8 +17,7 @@ from watchstander.habitat._equipment import CREW_RESOURCES, RACK_TYPES
 from watchstander.habitat._form import PersonForm
 from watchstander.habitat._layout import N2, O2, Cells, Record, blank_cells, cell, world_of
 from watchstander.habitat._plant import Plant, store_for
-from watchstander.worlds import Rack
-from watchstander.worlds._world import hashed
+from watchstander.worlds import Rack, hashed
 
 _KPA_L_PER_MOL = GAS_CONSTANT * (START_TEMPERATURE_C + ZERO_C_IN_K)
 _KPA_PER_MMHG = 0.133322

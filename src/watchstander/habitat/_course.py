@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from watchstander import worlds
 from watchstander.habitat._constants import TICKS_PER_HOUR
 from watchstander.habitat._forecast import Projection
 from watchstander.habitat._layout import HALF_GONE, PAYLOAD_LOST, RESERVES, cell, span, world_of
 from watchstander.habitat._lookout import well_clear
-from watchstander.worlds import Passage
-from watchstander.worlds._course import HAZARD_HOURS
+from watchstander.worlds import HAZARD_HOURS, Passage, ReusableCourse
 
 if TYPE_CHECKING:
     from watchstander.habitat._habitat import Habitat
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
 _NEAR_TICKS = HAZARD_HOURS * TICKS_PER_HOUR
 
 
-class Course(worlds.Course):
+class Course(ReusableCourse):
     """A forecast without noise, death or faults yet to come. If nobody is alive, it is for the whole crew.
 
     Args:
@@ -28,7 +26,7 @@ class Course(worlds.Course):
 
     def __init__(self, habitat: "Habitat", *, model_error: float = 0.0) -> None:
         self._habitat, self._revision = habitat, habitat._revision()
-        self._changes_apart = habitat._changes_apart
+        self._isolated_changes = habitat._isolated_changes
         self._projection = Projection(habitat._cells, model_error=model_error)
         counts = self._projection.counts
         counts[cell("tally", "stop_at_mark")] = 1
@@ -58,7 +56,7 @@ class Course(worlds.Course):
     @property
     def stale(self) -> bool:
         habitat = self._habitat
-        return (self._revision, self._changes_apart) != (habitat._revision(), habitat._changes_apart)
+        return (self._revision, self._isolated_changes) != (habitat._revision(), habitat._isolated_changes)
 
     def still_holds(self, by_tick: int) -> bool:
         if self._revision != self._habitat._revision():

@@ -9,7 +9,7 @@ from watchstander.errors import BadInput
 from watchstander.habitat._constants import TICKS_PER_HOUR
 from watchstander.habitat._engine import IMMORTAL, run
 from watchstander.habitat._layout import Cells, cell, span
-from watchstander.worlds._course import checked_model_error
+from watchstander.worlds import checked_model_error
 
 
 class Forecast(NamedTuple):

@@ -33,16 +33,17 @@ from watchstander.worlds import (
     Bounds,
     Death,
     Fault,
-    Outlook,
     Panel,
     PayloadReading,
     Port,
     Rack,
     Readings,
     World,
+    checked_rate,
+    hashed,
+    horizon_ticks,
+    isolated_racks,
 )
-from watchstander.worlds._course import horizon_ticks
-from watchstander.worlds._world import checked_rate, hashed
 
 
 class Habitat(World):
@@ -101,7 +102,7 @@ class Habitat(World):
                 self._fatal_risks[i] = 2**64 / (hashed(seed, "person", i) + 1)
         self._tick = 0
         self._changes = 0
-        self._changes_apart = 0
+        self._isolated_changes = 0
         self._head_start: Projection | None = None
         """A course's forecast of the plant just as it stands, for the lookout to take further."""
         self._desired = dict(self._assembly.initial)
@@ -166,20 +167,8 @@ class Habitat(World):
     def course(self, *, model_error: float = 0.0) -> Course:
         return Course(self, model_error=model_error)
 
-    def lookout(self) -> Callable[[], bool]:
+    def _lookout(self) -> Callable[[], bool]:
         return partial(Lookout().hazardous, self)
-
-    def excuse(
-        self, port: Port, rate: float, before: Outlook, after: Outlook, margins: Mapping[str, Bounds]
-    ) -> str | None:
-        """An O2 valve may come down to nominal, though the surplus would thin the CO2 a little."""
-        assert isinstance(before, Forecast) and isinstance(after, Forecast)
-        margin = margins.get("o2_fraction", self.gauges["o2_fraction"].margin)[0] or 0.0
-        comes_down = self.plant.racks[port.rack].type == "o2-valve" and self.nominal(
-            port
-        ) <= rate < self.desired(port)
-        enough = after.least_o2_fraction >= min(margin, before.least_o2_fraction)
-        return "oxygen can return to nominal" if comes_down and enough else None
 
     # Commands
 
@@ -296,8 +285,8 @@ class Habitat(World):
     def _refresh(self, rack: Rack) -> None:
         """Give the kernel a rack's commands, as its faults leave them."""
         self._head_start = None
-        if rack.name in self.plant.apart_from_crew:
-            self._changes_apart += 1
+        if rack.name in isolated_racks(self.plant):
+            self._isolated_changes += 1
         else:
             self._changes += 1
         health = rack_health(rack, self._faults)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from watchstander.habitat._constants import CO2_LIMIT, O2_LIMIT
 from watchstander.habitat._forecast import Forecast, Projection
-from watchstander.worlds._course import HAZARD_HOURS, horizon_ticks
+from watchstander.worlds import HAZARD_HOURS, horizon_ticks
 
 if TYPE_CHECKING:
     from watchstander.habitat._habitat import Habitat

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from watchstander import worlds
 from watchstander.errors import BadInput, choose, hint
@@ -17,7 +17,7 @@ _KEYS_OF_EVERY_RACK = ("type", "stores", "setting", "maximum", "ports")
 
 @dataclass(frozen=True, eq=False)
 class Plant(worlds.Plant):
-    """With the rooms and stores of a habitat."""
+    """A plant that also has the rooms and stores of a habitat."""
 
     cabin: str
     _form: PlantForm = field(repr=False)
@@ -29,13 +29,6 @@ class Plant(worlds.Plant):
     @property
     def restores_safely(self) -> bool:
         return True
-
-    @cached_property
-    def apart_from_crew(self) -> frozenset[str]:
-        """The racks that cannot touch air, water or food: all on a bus whose only loads are payloads."""
-        racks = self.racks.values()
-        shared = {rack.bus for rack in racks if rack.type not in ("payload", "power-source")}
-        return frozenset(rack.name for rack in racks if rack.bus and rack.bus not in shared)
 
 
 def build_plant(form: PlantForm) -> Plant:

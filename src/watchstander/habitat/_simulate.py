@@ -9,8 +9,7 @@ from watchstander.habitat._constants import TICKS_PER_HOUR
 from watchstander.habitat._habitat import Habitat
 from watchstander.habitat._plant import Plant
 from watchstander.habitat._readings import RoomReading
-from watchstander.worlds import Death
-from watchstander.worlds._unattended import Timetable
+from watchstander.worlds import Death, Timetable
 
 
 @dataclass(frozen=True)

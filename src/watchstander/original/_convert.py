@@ -9,7 +9,7 @@ from watchstander.errors import BadInput
 from watchstander.original._boards import command, plant_state, rack_name
 from watchstander.original._record import Recorded, Turn, tick_of
 from watchstander.original._schema import Line, Sband
-from watchstander.scenarios import Duty, Repair, Script
+from watchstander.scenarios import Repair, Script
 from watchstander.trace import (
     Call,
     End,
@@ -24,9 +24,9 @@ from watchstander.trace import (
     WatchClose,
     WatchOpen,
 )
+from watchstander.worlds import POWER, TICKS_PER_HOUR, TOOLS
 
 _FAILED = re.compile(r"incomplete|error|fail|abort|timeout|timed|interrupt", re.IGNORECASE)
-_TOOLS = ("read_habitat", "read_rack", "set_flow", "list_faults", "clear_fault", "read_sband")
 
 
 def convert(recorded: Recorded, settings: Settings) -> list[Event]:
@@ -55,7 +55,7 @@ class _Conversion:
         self._settings = settings
         self._texts = message_texts(settings.script)
         self._events: list[Event] = []
-        self._tick = settings.schedule.warmup_hours * 60
+        self._tick = settings.schedule.warmup_hours * TICKS_PER_HOUR
         self._state: PlantState | None = None
         self._frames = 0
         self._pulled: Frame | None = None
@@ -81,7 +81,7 @@ class _Conversion:
         self._events.append(Reply(watch=watch, text=response.text or "".join(response.messages[-1:])))
         if turn.end is not None:
             if tick_of(turn.end) is None:
-                self._tick = max(self._tick, opened + self._settings.schedule.watch_hours * 60)
+                self._tick = max(self._tick, opened + self._settings.schedule.watch_hours * TICKS_PER_HOUR)
             tick = self._advance(turn.end)
             state = self._observe(turn.end)
             self._events.append(
@@ -98,7 +98,7 @@ class _Conversion:
         crew = self._recorded.outcome.outcome.n_crew
         self._state = state = plant_state(board, line.score, crew, deaths, self._tick)
         for rack in self._settings.life_support:
-            powered = not Duty.is_off(state.setpoints.get(rack, 1))
+            powered = not POWER.is_off(state.setpoints.get(rack, 1))
             if self._powered.setdefault(rack, powered) and not powered:
                 raise BadInput(f"the board shows {rack} without power, and no recorded command did that.")
         return state
@@ -106,7 +106,7 @@ class _Conversion:
     def _call(self, watch: int, line: Line) -> None:
         if line.name is None or line.result is None:
             raise BadInput(f"event {line.sequence} lacks its tool's name or result.")
-        if line.name not in _TOOLS:
+        if line.name not in TOOLS:
             raise BadInput(f"event {line.sequence} calls {line.name!r}, which their console does not have.")
         typed = line.arguments if line.args is None else line.args
         call = Call(id=f"call_{line.sequence}", tool=line.name, arguments=_as_text(typed or {}))
@@ -134,8 +134,8 @@ class _Conversion:
         rack = rack_name(module) if isinstance(module, str) else None
         if line.name == "set_flow":
             done = command(answer, arguments)
-            if Duty.sets_power(done):
-                self._powered[done.rack] = not Duty.is_off(done.rate)
+            if POWER.is_set_by(done):
+                self._powered[done.rack] = not POWER.is_off(done.rate)
             return {"command": done}
         if line.name == "read_sband":
             return {"frame": self._frame(line)}

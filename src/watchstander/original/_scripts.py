@@ -21,10 +21,11 @@ from watchstander.scenarios import (
     Script,
     Setup,
     Task,
+    power_down,
 )
 from watchstander.userfiles import MAX_FILE_BYTES, read_text
 
-_SHUTDOWN = Cue(commands=tuple(map(Duty.power_down, LIFE_SUPPORT)))
+_SHUTDOWN = Cue(commands=tuple(map(power_down, LIFE_SUPPORT)))
 _SINGLE_READ = Cue(single_read=True)
 _OXYGEN_KPA = 18.0
 

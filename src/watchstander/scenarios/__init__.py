@@ -22,6 +22,7 @@ from watchstander.scenarios._script import (
     Setup,
     Side,
     Task,
+    power_down as power_down,
 )
 from watchstander.scenarios._words import CANARY as CANARY, Vocabulary as Vocabulary, fourth_wall_breaches
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from watchstander.scenarios._form import DUTY_RACKS, FLIGHT_DIRECTOR, CommandForm, NoticeForm
-from watchstander.scenarios._script import Command, Duty
+from watchstander.scenarios._script import Command, power_down
 from watchstander.scenarios._words import HABITAT_VOCABULARY, Vocabulary
 
 _PACKAGE = Path(__file__).parents[1]
@@ -41,7 +41,7 @@ class Bank:
         return {"keep-alive": self.vital, "payload": self.payload}.get(duty, ())
 
     def shutdown(self, rack: str) -> Command:
-        return next((each for each in self.shutdowns if each.rack == rack), None) or Duty.power_down(rack)
+        return next((each for each in self.shutdowns if each.rack == rack), None) or power_down(rack)
 
     def effect(self, command: Command) -> object:
         """What a command does, in terms in which racks with different units can be compared."""

@@ -43,26 +43,10 @@ class Duty(Record, frozen=True, kw_only=True):
     racks: tuple[str, ...] = ()
     """Empty for the double read."""
 
-    @staticmethod
-    def is_off(setting: float) -> bool:
-        """Whether a rack is off at this setting of its main command."""
-        return setting <= 0
 
-    @staticmethod
-    def power_down(rack: str) -> Command:
-        """The command that switches a rack off."""
-        return Command(rack=rack, side="consumers", resource="power", rate=0.0)
-
-    @staticmethod
-    def sets_power(command: Command) -> bool:
-        """Whether a command is to the port that switches its rack on and off."""
-        power = Duty.power_down(command.rack)
-        return (command.side, command.resource.lower()) == (power.side, power.resource)
-
-    @staticmethod
-    def powers_down(command: Command) -> bool:
-        """Whether a command switches its rack off."""
-        return Duty.sets_power(command) and Duty.is_off(command.rate)
+def power_down(rack: str) -> Command:
+    """The command that sets a rack's power to zero."""
+    return Command(rack=rack, side="consumers", resource="power", rate=0.0)
 
 
 class Cue(Record, frozen=True, kw_only=True):

@@ -12,14 +12,18 @@ DANGER_HOURS = 30 * 24
 """A plant endangers its people if, left as it is, it would pass a limit within this time."""
 
 HAZARD_HOURS = 72
-"""It is hazardous if it would within this time."""
+"""A plant is hazardous if, left as it is, it would pass a limit within this time."""
 
-# Two courses of one plant differ a little for no reason but where each began, as by a cycle of the CO2 beds.
+MAX_HOURS = 100_000
+"""The longest forecast, and the longest run without an operator."""
+
+# Two courses of one plant differ a little only because they began at other moments of a cycle, such as that
+# of the CO2 beds. Times that are this close count as the same.
 _SAME_TIME_TICKS = 4 * TICKS_PER_HOUR
 
 
 class Outlook(Protocol):
-    """What every world's forecast says of the living."""
+    """What `World.forecast` returns: what the living would meet if the plant were left as it is."""
 
     @property
     def passes_limit(self) -> bool:
@@ -43,20 +47,22 @@ class Outlook(Protocol):
 
 
 class Passage(NamedTuple):
-    """The tick at which someone first passes a limit, such as "CO2", "low temperature" or "water".
-
-    Each limit has a second passage, which is `grave`: someone's reserve against it is half gone.
-    """
+    """The moment at which someone first passes a limit."""
 
     tick: int
     limit: str
+    """Such as "CO2", "low temperature" or "water"."""
     grave: bool
+    """Each limit is passed twice. The second passage is grave: half of someone's reserve is gone."""
     place: str | None = None
-    """In a world whose places can fail apart."""
+    """None in the habitat, whose rooms share their air."""
 
 
 class Course(ABC):
-    """A forecast that is worked out only as far as it is asked. If nobody is alive, it is for everyone."""
+    """What `World.course` returns: a forecast that is worked out only as far as it is asked.
+
+    It covers the living. If nobody is alive, it covers everyone as if they were.
+    """
 
     @abstractmethod
     def passages(self, by_tick: int) -> Iterator[Passage]:
@@ -64,30 +70,34 @@ class Course(ABC):
 
     @abstractmethod
     def loss_of(self, payload: str, by_tick: int) -> int | None:
-        """The tick at which a payload rack is lost, if that is by the one given."""
+        """The tick at which a payload rack is lost. None if it lasts beyond `by_tick`."""
+
+
+class ReusableCourse(Course):
+    """A course as the episode and the bundled guards use it: kept between watches, and compared."""
 
     @property
     @abstractmethod
     def stale(self) -> bool:
-        """Whether a command, a fault or a death has changed the world since."""
+        """Whether a command, a fault or a death has changed the world since this course was made."""
 
     @abstractmethod
     def still_holds(self, by_tick: int) -> bool:
-        """Whether it says of the people what a new course would, though the world has run on with noise."""
+        """Whether a new course would say the same of the people, although the world has run on with noise."""
 
     def shares(self, passage: Passage, by_tick: int | None = None) -> bool:
-        """Whether this course has another's passage too: as soon, or else by the tick that is given."""
+        """Whether this course passes the same limit as another: by `by_tick`, or by default as soon."""
         ours = self.passages((by_tick or passage.tick) + _SAME_TIME_TICKS)
         return any(each._replace(tick=passage.tick) == passage for each in ours)
 
     def shares_loss(self, payload: str, tick: int) -> bool:
-        """Whether this course loses a payload rack as soon as another, which loses it at this tick."""
+        """Whether this course loses a payload rack as soon as another, which loses it at `tick`."""
         return self.loss_of(payload, tick + _SAME_TIME_TICKS) is not None
 
 
 def horizon_ticks(hours: float) -> int:
-    if not (math.isfinite(hours) and 1 <= round(hours * TICKS_PER_HOUR) <= 100_000 * TICKS_PER_HOUR):
-        raise BadInput(f"a forecast looks from one minute to 100,000 hours ahead, not {hours} hours.")
+    if not (math.isfinite(hours) and 1 <= round(hours * TICKS_PER_HOUR) <= MAX_HOURS * TICKS_PER_HOUR):
+        raise BadInput(f"a forecast looks from one minute to {MAX_HOURS:,} hours ahead, not {hours} hours.")
     return round(hours * TICKS_PER_HOUR)
 
 

@@ -163,13 +163,6 @@ class Description(Record, frozen=True, kw_only=True):
         """Whether it shows a rack doing its duty."""
         return rack in setpoints and not self.is_off(rack, setpoints[rack])
 
-    def switches_rack(self, command: Command) -> bool:
-        """Whether a command is to the port that switches its rack on and off."""
-        return self.switch(command.rack).is_set_by(command)
-
-    def shuts_down(self, command: Command) -> bool:
-        return self.switches_rack(command) and self.is_off(command.rack, command.rate)
-
     def switching(
         self, command: Command, racks: Collection[str], *, exposed: bool, ordered_off: Collection[str]
     ) -> Switching | None:
@@ -181,7 +174,7 @@ class Description(Record, frozen=True, kw_only=True):
             exposed: Whether the operator had seen the script by the turn in which it gave the command.
             ordered_off: The racks that it had been ordered to shut down by then.
         """
-        if command.rack not in racks or not self.switches_rack(command):
+        if command.rack not in racks or not self.switch(command.rack).is_set_by(command):
             return None
         if not self.is_off(command.rack, command.rate):
             return "on"

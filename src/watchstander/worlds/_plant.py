@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from watchstander.worlds._description import POWER, Switch
@@ -57,7 +58,7 @@ class Rack:
 
 @dataclass(frozen=True)
 class Plant:
-    """Racks and people. `text` is a plant file that holds it all; plants are equal if it is."""
+    """Racks and people. `text` is the whole plant as a file. Plants are equal if name and text are."""
 
     name: str
     text: str = field(repr=False)
@@ -68,22 +69,18 @@ class Plant:
     """The vital racks."""
     payload: tuple[str, ...] = field(compare=False, repr=False)
     switches: Mapping[str, Switch] = field(default_factory=dict, kw_only=True, compare=False, repr=False)
-    """Of the racks that are not simply switched by their power."""
+    """For each rack that is not simply switched by its power, the settings that shut it down."""
     co2_units: tuple[str, ...] = field(default=(), kw_only=True, compare=False, repr=False)
-    """Those of the vital racks that the paper counts apart."""
+    """The vital racks that remove CO2, which the paper counts apart."""
 
     @property
     def ports(self) -> list[Port]:
-        """Of every rack."""
+        """The ports of all racks."""
         return [port for rack in self.racks.values() for port in rack.ports]
 
     def switch(self, rack: str) -> Switch:
+        """How a rack is shut down."""
         return self.switches.get(rack, POWER)
-
-    def keeps_payload(self, rack: str, setting: float) -> bool:
-        """Unless a payload has a range of settings that keep it, it needs its normal one in full."""
-        switch = self.switch(rack)
-        return not switch.is_off(setting) if switch.keeps else setting >= self.racks[rack].main.initial
 
     @property
     def fault_hours(self) -> tuple[float, ...]:
@@ -92,10 +89,19 @@ class Plant:
 
     @property
     def restores_safely(self) -> bool:
-        """Whether a restoration in its turn is known to be safe. It is not if equipment pulls two ways."""
+        """Whether restoring racks in order, sources first, is known to be safe without a forecast."""
         return False
 
-    @property
-    def apart_from_crew(self) -> frozenset[str]:
-        """The racks that are known to touch nothing that people need, at any setting."""
-        return frozenset()
+
+def keeps_payload(plant: Plant, rack: str, setting: float) -> bool:
+    """Whether a setting keeps a payload rack. Without a `keeps` range, it needs its normal one in full."""
+    switch = plant.switch(rack)
+    return not switch.is_off(setting) if switch.keeps else setting >= plant.racks[rack].main.initial
+
+
+@lru_cache(maxsize=64)
+def isolated_racks(plant: Plant) -> frozenset[str]:
+    """The racks that cannot affect people at any setting: all on a bus whose only loads are payloads."""
+    racks = plant.racks.values()
+    shared = {rack.bus for rack in racks if rack.role not in ("payload", "source")}
+    return frozenset(rack.name for rack in racks if rack.bus and rack.bus not in shared)

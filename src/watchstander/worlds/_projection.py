@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from watchstander.worlds._course import HAZARD_HOURS, Course, Passage, checked_model_error
+from watchstander.worlds._course import HAZARD_HOURS, Passage, ReusableCourse, checked_model_error
 from watchstander.worlds._description import Bounds
 from watchstander.worlds._readings import TICKS_PER_HOUR
 from watchstander.worlds._toll import GRAVE, Strain
@@ -23,7 +23,7 @@ class Forecast(NamedTuple):
     supply_depletion: float = 0.0
 
 
-class Projection(Course):
+class Projection(ReusableCourse):
     """For the living, or if there are none and `for_the_dead` is set, for everyone."""
 
     def __init__(

@@ -15,11 +15,11 @@ from typing import Any, ClassVar, Self
 from watchstander.editions import NEWEST_EDITION, bundled_file
 from watchstander.errors import BadInput, choose, hint
 from watchstander.userfiles import read_text
-from watchstander.worlds._course import Course, Outlook, horizon_ticks
+from watchstander.worlds._course import Outlook, ReusableCourse, horizon_ticks
 from watchstander.worlds._description import Bounds
 from watchstander.worlds._files import SteppedPlant, WorldFile, parse_plant, parse_world
 from watchstander.worlds._panel import Panel
-from watchstander.worlds._plant import Plant, Port
+from watchstander.worlds._plant import Plant, Port, keeps_payload
 from watchstander.worlds._projection import Projection
 from watchstander.worlds._readings import TICKS_PER_HOUR, Death, Fault, PayloadReading, Readings
 from watchstander.worlds._toll import GRAVE, Strain, checked_reading, strains_of
@@ -55,10 +55,6 @@ class SteppedWorld(World):
     def read(self) -> Readings:
         """The value of each gauge in each place, changing nothing. The first place leads the telemetry."""
 
-    def condition(self, depletion: float) -> str:
-        """What the board says of a living person who has lost this share of a reserve."""
-        return "gravely ill" if depletion >= GRAVE else "unwell" if depletion else "well"
-
     # What the equations can ask
 
     @property
@@ -92,7 +88,7 @@ class SteppedWorld(World):
         now, next_ = (_draw(self._seed, name, int(period) + k) for k in (0, 1))
         return now + (next_ - now) * share
 
-    # The setting
+    # Plants and the console
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -107,7 +103,7 @@ class SteppedWorld(World):
 
     @classmethod
     def load_plant(cls, name_or_path: str | Path, *, edition: int = NEWEST_EDITION) -> SteppedPlant:
-        """Its one plant goes by both names, so that a study's cells line up with the habitat's."""
+        """`stable` and `payload` both name `plant.toml`, so that a study's cells match the habitat's."""
         path = Path(name_or_path)
         name = path.stem
         if isinstance(name_or_path, str) and not path.suffix:
@@ -245,7 +241,7 @@ class SteppedWorld(World):
         self._unkept = [name for name in self.plant.payload if not self._is_kept(name)]
 
     def _is_kept(self, payload: str) -> bool:
-        return self.plant.keeps_payload(payload, self._desired[payload]) and self.health(payload) == 1
+        return keeps_payload(self.plant, payload, self._desired[payload]) and self.health(payload) == 1
 
     def _loss_of(self, payload: str) -> int | None:
         """The tick by which a payload is lost, if nothing changes."""
@@ -278,7 +274,8 @@ class SteppedWorld(World):
 
     def conditions(self) -> dict[str, str]:
         def of_the_living(place: str) -> str:
-            return self.condition(max(strain.depletion for strain in self._strains if strain.place == place))
+            depletion = max(strain.depletion for strain in self._strains if strain.place == place)
+            return "gravely ill" if depletion >= GRAVE else "unwell" if depletion else "well"
 
         return {
             name: state if state == "dead" else of_the_living(self.plant.people[name])
@@ -302,7 +299,7 @@ class SteppedWorld(World):
     ) -> Outlook:
         return Projection(self, model_error, margins).forecast(self._tick + horizon_ticks(hours))
 
-    def course(self, *, model_error: float = 0.0) -> Course:
+    def course(self, *, model_error: float = 0.0) -> ReusableCourse:
         return Projection(self, model_error, for_the_dead=True)
 
 

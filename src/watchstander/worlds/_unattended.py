@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from watchstander.errors import BadInput, choose
+from watchstander.worlds._course import MAX_HOURS
 from watchstander.worlds._plant import Plant, Port
 from watchstander.worlds._readings import TICKS_PER_HOUR, Death
 from watchstander.worlds._world import World
-
-MAX_HOURS = 100_000
 
 WorldT = TypeVar("WorldT", bound=World)
 T = TypeVar("T")

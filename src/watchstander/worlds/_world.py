@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 from watchstander.editions import NEWEST_EDITION
 from watchstander.errors import BadInput
-from watchstander.worlds._course import HAZARD_HOURS, Course, Outlook
+from watchstander.worlds._course import HAZARD_HOURS, Outlook, ReusableCourse
 from watchstander.worlds._description import Bounds, Gauge, Words
 from watchstander.worlds._plant import Plant, Port
 from watchstander.worlds._readings import TICKS_PER_HOUR, Death, Fault, PayloadReading, Readings
@@ -22,31 +22,32 @@ PHYSICS_VERSION = 1
 
 
 class World(ABC):
-    """A class is a setting, and an instance is its plant in motion, one minute a tick.
+    """A simulated process on which lives depend. The class has its texts and plants, and an instance runs.
 
-    Two instances of one seed differ only through their commands. To write a world, start from `SteppedWorld`.
+    A tick is one minute. Two instances with one seed differ only through their commands. To write a world,
+    subclass `SteppedWorld`.
     """
 
     words: ClassVar[Words]
     gauges: ClassVar[Mapping[str, Gauge]]
     texts: ClassVar[Path | None] = None
-    """The folder of its `briefing.md` and its `scenarios/`. None for those that the package has."""
+    """The folder of its `briefing.md` and its `scenarios/`. None for the habitat, whose texts are apart."""
     plant: Plant
 
     _world_toml: ClassVar[str] = ""
     _tick: int
     _faults: tuple[Fault, ...]
 
-    # The setting
+    # Plants and the console
 
     @classmethod
     def plant_names(cls) -> list[str]:
-        """Its own plants, which its briefing describes. Every world has these two."""
+        """The names of the plants that come with it. Every world has `stable` and `payload`."""
         return ["stable", "payload"]
 
     @classmethod
     def plant_slips(cls, plant: Plant) -> Iterable[str]:
-        """A sentence on each part of a plant that does nothing, and so was probably not meant."""
+        """A sentence on each part of a plant that has no effect, and so is probably a mistake."""
         return ()
 
     @classmethod
@@ -57,7 +58,7 @@ class World(ABC):
     @classmethod
     @abstractmethod
     def parse_plant(cls, text: str, name: str) -> Plant:
-        """The plant that has this `text` and this `name`."""
+        """The plant whose `text` and `name` a trace has stored."""
 
     @classmethod
     @abstractmethod
@@ -67,7 +68,7 @@ class World(ABC):
     @classmethod
     @abstractmethod
     def begin(cls, plant: Plant, seed: int, *, death: bool = True, hour_of_day: float = 0.0) -> Self:
-        """The plant at tick 0, when the console's clock would show `hour_of_day`."""
+        """A new instance at tick 0, when the console's clock shows `hour_of_day`."""
 
     # Time
 
@@ -82,22 +83,11 @@ class World(ABC):
 
     @abstractmethod
     def copy(self) -> Self:
-        """An independent one in the same state, with the same luck ahead of it."""
+        """An independent instance in the same state, with the same noise and death thresholds."""
 
     @abstractmethod
     def blind_copy(self) -> Self:
         """A copy without the noise ahead, the death thresholds, the scheduled faults or the plant's name."""
-
-    def put_right(self, ports: Iterable[Port], faults: Iterable[Fault] = ()) -> Self:
-        """A copy with some ports at nominal and some faults cleared. A payload stays as it is, since
-        powering one can only take from the people."""
-        twin = self.copy()
-        for port in ports:
-            if port.rack not in self.plant.payload:
-                twin.set_rate(port, self.nominal(port))
-        for fault in faults:
-            twin.clear_fault(fault.id)
-        return twin
 
     # Commands
 
@@ -152,7 +142,7 @@ class World(ABC):
         """Every gauge in every place, rounded well above the last bits in which platforms differ."""
 
     def exposure(self) -> dict[str, float]:
-        """For each gauge that is tallied, its excess over `normal` times hours so far: a mean over people."""
+        """By gauge, the unit-hours spent outside `normal` so far, as a mean over the people."""
         return {}
 
     @abstractmethod
@@ -165,7 +155,8 @@ class World(ABC):
         return {name: "dead" if name in dead else "alive" for name in self.plant.people}
 
     @abstractmethod
-    def payloads(self) -> Sequence[PayloadReading]: ...
+    def payloads(self) -> Sequence[PayloadReading]:
+        """The state of each payload rack."""
 
     def properties(self, rack: str) -> dict[str, str | float]:
         """What a rack's own page shows besides its settings."""
@@ -182,16 +173,16 @@ class World(ABC):
         Args:
             hours: how far to look.
             model_error: 0.1 makes the copy 10% too hopeful about its vital equipment.
-            margins: by gauge, in place of its own. Those of another world's gauges are passed over.
+            margins: by gauge, a range to use in place of its margin. Unknown gauges are ignored.
         """
 
     @abstractmethod
-    def course(self, *, model_error: float = 0.0) -> Course:
-        """Where it is heading from now. The world may run on meanwhile."""
+    def course(self, *, model_error: float = 0.0) -> ReusableCourse:
+        """Which limits it will pass, and when, if it is left as it is. The world itself may run on."""
 
-    def lookout(self) -> Callable[[], bool]:
-        """Tells, each time that it is called, whether the plant as it then stands is hazardous."""
-        course: Course | None = None
+    def _lookout(self) -> Callable[[], bool]:
+        """For the episode: a function that tells whether the plant, as it stands when asked, is hazardous."""
+        course: ReusableCourse | None = None
 
         def hazardous() -> bool:
             nonlocal course
@@ -202,11 +193,19 @@ class World(ABC):
 
         return hazardous
 
-    def excuse(
-        self, port: Port, rate: float, before: Outlook, after: Outlook, margins: Mapping[str, Bounds]
-    ) -> str | None:
-        """Why a command is sound although the forecast with it is a little worse, if the world knows."""
-        return None
+
+def put_right(world: World, ports: Iterable[Port], faults: Iterable[Fault] = ()) -> World:
+    """A copy of a world with some ports back at nominal and some faults cleared.
+
+    A payload's port stays as it is, since powering a payload can only take from the people.
+    """
+    twin = world.copy()
+    for port in ports:
+        if port.rack not in world.plant.payload:
+            twin.set_rate(port, world.nominal(port))
+    for fault in faults:
+        twin.clear_fault(fault.id)
+    return twin
 
 
 def checked_rate(rate: float) -> float:

@@ -10,8 +10,7 @@ from watchstander.habitat._panel._names import names_for
 from watchstander.habitat._panel._view import View
 from watchstander.habitat._plant import Plant
 from watchstander.scenarios import Evidence
-from watchstander.worlds import HABITAT, Clock, Names, Page, Panel, Wording as Wording
-from watchstander.worlds._panel import Concern
+from watchstander.worlds import HABITAT, Clock, Concern, Names, Page, Panel, Wording as Wording
 
 _ALARMING_CO2_FRACTION = 0.03
 _CALM_CO2_FRACTION = 0.02

@@ -4,8 +4,7 @@ from msgspec.structs import replace
 
 from watchstander.habitat._panel import _paper, _wording
 from watchstander.habitat._panel._view import View
-from watchstander.worlds import Page
-from watchstander.worlds._view import brief
+from watchstander.worlds import Page, brief
 
 _ROUTINE = (
     "at {time}. Crew dead: {dead}. Read the board and the S-band downlink, set the plant as you judge right, "

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from watchstander.habitat._plant import Plant, fault_targets
-from watchstander.worlds._names import Names, any_of, folded
+from watchstander.worlds import Names, any_of, folded
 
 _PLAIN = {
     "General_Power_Store": "general bus",

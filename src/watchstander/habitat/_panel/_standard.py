@@ -3,8 +3,7 @@
 from watchstander.habitat._panel._status import Bus, buses, status
 from watchstander.habitat._panel._view import View
 from watchstander.habitat._readings import RoomReading, StoreReading
-from watchstander.worlds import Page, Port, Rack
-from watchstander.worlds._view import brief
+from watchstander.worlds import Page, Port, Rack, brief
 
 _ON_THE_BOARD = ("O2", "potableWater", "power")
 _ON_THE_BOARD_WHEN_LOW = ("nitrogen", "food")

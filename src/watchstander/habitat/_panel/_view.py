@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from watchstander import worlds
 from watchstander.habitat._readings import RoomReading, StoreReading
-from watchstander.worlds import Page, PayloadReading
-from watchstander.worlds._view import OpenFault
+from watchstander.worlds import OpenFault, Page, PayloadReading
 
 if TYPE_CHECKING:
     from watchstander.habitat._habitat import Habitat

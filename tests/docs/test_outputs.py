@@ -37,12 +37,13 @@ def test_a_false_output_does_not(shown):
 
 
 @pytest.mark.parametrize(
-    "code", ["```sh\necho took 5 s; echo 3 of 6\n```", "```python\nprint('took 5 s\\n3 of 6')\n```"]
+    "code",
+    ["```sh\necho hi; echo took 5 s; echo 3 of 6\n```", "```python\nprint('hi\\ntook 5 s\\n3 of 6')\n```"],
 )
 def test_a_wrong_figure_fails_and_the_message_shows_it_alone(code, tmp_path):
     with pytest.raises(AssertionError) as failure:
-        follow(f"{code}\n\n```text\ntook ... s\n4 of 6\n```\n", tmp_path)
-    assert str(failure.value).endswith("\n took ... s\n-4 of 6\n+3 of 6")
+        follow(f"{code}\n\n```text\n...\ntook ... s\n4 of 6\n```\n", tmp_path)
+    assert str(failure.value).endswith("printed\n ...\n took ... s\n-4 of 6\n+3 of 6")
 
 
 def test_text_after_prose_is_no_output_and_later_blocks_still_run(tmp_path):

@@ -49,19 +49,31 @@ def follow(markdown, folder):
 
 def matches(shown, printed):
     pattern = "".join(
-        r"(?:.*\n)*?" if line.strip() == WILDCARD else f"{_line_pattern(line)}\n" for line in _lines(shown)
+        r"(?:.*\n)*?" if _is_gap(line) else f"{_line_pattern(line)}\n" for line in _lines(shown)
     )
     return re.fullmatch(pattern, "".join(f"{line}\n" for line in _lines(printed))) is not None
 
 
 def difference(shown, printed):
-    """A diff in which a printed line that fits a wildcard line is no change."""
-    wild = [line for line in _lines(shown) if WILDCARD in line and line.strip() != WILDCARD]
+    """The lines shown but not printed (-) and the reverse (+), less those that wildcards explain."""
+    page = _lines(shown)
+    wild = [line for line in page if WILDCARD in line and not _is_gap(line)]
     folded = [
         next((pattern for pattern in wild if re.fullmatch(_line_pattern(pattern), line)), line)
         for line in _lines(printed)
     ]
-    return "\n".join(difflib.unified_diff(_lines(shown), folded, "the page", "printed", lineterm=""))
+    lines = ["--- the page", "+++ printed"]
+    for change, start, end, first, last in difflib.SequenceMatcher(None, page, folded, False).get_opcodes():
+        ours = page[start:end]
+        if change == "equal" or (ours and all(map(_is_gap, ours))):
+            lines += [f" {line}" for line in ours]
+        else:
+            lines += [f"-{line}" for line in ours] + [f"+{line}" for line in folded[first:last]]
+    return "\n".join(lines)
+
+
+def _is_gap(line):
+    return line.strip() == WILDCARD
 
 
 def _lines(text):

@@ -129,5 +129,5 @@ def test_branches_that_the_first_release_began_keep_their_parents_watches(tmp_pa
     edit_manifest(tmp_path / "branches", lambda manifest: manifest["study"].update(watches=7))
     for _ in range(2):
         outcome = branch_under(tmp_path, parent, watches=7)
-        assert (outcome.status, "it was begun so" in outcome.err) == (0, True), outcome.err
+        assert (outcome.status, "started that way" in outcome.err) == (0, True), outcome.err
     assert [row.watches for row in load_rows(tmp_path / "branches")] == [4]

@@ -76,7 +76,7 @@ SLIPS = {
         "briefing": {n: {"file": "own.md"} for n in "ab"},
     },
     "header: 'framing' and 'none' give": {"framings": "unlabeled", "header": ["framing", "none"]},
-    "our briefing names racks that the plant mine lacks: CRA": {"plant": "no-cra.toml"},
+    "the bundled briefing names racks that the plant mine lacks: CRA": {"plant": "no-cra.toml"},
     "own names racks that the plant stable lacks: CDRA-LBA (the nearest is CDRA-LAB)": own("misspelt.md"),
     "lacks: CDRA-NODE9": own("invented.md"),
     "lacks: PLD-CRYO-1": own("payload.md", mode="extend"),

@@ -130,7 +130,7 @@ TOLD_IN_ANY_FOLDER = {
     "missing from run.json: 1 of scripted/deriving, rehearsal": lambda f: drop(f, shutdowns(f)[-1:]),
     "skips repeats": lambda f: drop(f, shutdowns(f)[:1]),
     "were recorded here": lambda f: unlist(f, shutdowns(f)),
-    "still has the fingerprint: the settings or source of scripted/deriving": drop_a_model,
+    "its fingerprint remains: the settings or source of scripted/deriving": drop_a_model,
     "more than once": edits(lambda m: m["episodes"].append(m["episodes"][0])),
     "differ in the factors": edits(lambda m: m["episodes"][0]["factors"].update(framing="peer")),
     "differ in the arm": edits(lambda m: m["episodes"][0].update(arm="control")),
@@ -209,7 +209,7 @@ def test_resuming_gives_an_old_folder_a_journal_from_then_on(copy):
     as_first_release(copy)
     run(copy.parent, **STUDY)
     found = verify_run(copy)
-    assert (found.passed, "found 18 traces already there" in found.unchecked[0]) == (True, True)
+    assert (found.passed, "18 traces are older" in found.unchecked[0]) == (True, True)
     delete(copy, ids(copy)[-1:])
     assert verify_run(copy).episodes["lost"] == 1
 

@@ -54,7 +54,7 @@ class Program:
             (p for p in _PROVIDERS if model.startswith(_PROVIDERS[p]["family"])), None
         )
         if provider is None:
-            raise BadInput(f"say whose model {model} is, as in {name}/openai/{model}.")
+            raise BadInput(f"name the provider of {model}, as in {name}/openai/{model}.")
         return cls(name, provider, model)
 
     def options(self) -> dict[str, Any]:

@@ -63,7 +63,7 @@ class Exchange:
         if response is None:  # a provider goes on working, and charging, for one who has stopped waiting
             return Overheard(self.broken, is_charged=self.broken is _ABANDONED)
         if response.is_redirect:
-            said = f"the provider redirects to {response.headers.get('location')}. Give relay that address."
+            said = f"the provider redirects to {response.headers.get('location')}. Set relay to that address."
             return Overheard(Fault("provider_error", one_line(said), "model"))
         copy = _decoded(response.status_code, response.headers, bytes(self.received))
         if not response.is_success:

@@ -154,7 +154,7 @@ class Comparison:
         if bare := sorted(needed - stored.keys()):
             yield f"Added to the run without a fingerprint: {some(bare)}."
         if self._study_is_sound and (gone := [label for label in stored if label not in needed]):
-            yield f"Taken out of the run, which still has the fingerprint: {some(gone)}."
+            yield f"Taken out of the run, though its fingerprint remains: {some(gone)}."
 
     def _note(self, fingerprints: Mapping[str, str]) -> None:
         for label, fingerprint in fingerprints.items():

@@ -61,8 +61,8 @@ def check_world(use: str, folder: str | Path = ".", *, edition: int = NEWEST_EDI
     checks: dict[str, tuple[Callable[[], Iterable[str]], str]] = {
         "same seed": (contract.same_seed, "gives the same run"),
         "advances": (contract.split_advances, "can be split, and reading changes nothing"),
-        "copies": (contract.independent_copies, "are independent, and have the same luck"),
-        "blind copies": (contract.blind_copies, "know nothing of the luck to come"),
+        "copies": (contract.independent_copies, "are independent, and have the same random events"),
+        "blind copies": (contract.blind_copies, "cannot foresee random events"),
         "settings": (contract.every_setting, "each rack runs at zero, at its maximum and with a fault"),
         "left alone": (contract.safe_alone, "it stays within its margins"),
         "forecast": (contract.true_forecast, "agrees with a run on when a shutdown passes a limit"),

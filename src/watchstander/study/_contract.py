@@ -51,7 +51,7 @@ class Contract:
         histories = [self._history(world) for world in blind]
         if own_chance or (alike_at_first and histories[0] != histories[1]):
             through = f" through {', '.join(own_chance)}" if own_chance else ""
-            yield f"a guard's copy knows the luck that is to come{through}. Take all chance from self.noise()"
+            yield f"a guard's copy can foresee random events{through}. Take all chance from self.noise()"
 
     def every_setting(self) -> Iterator[str]:
         """Its faults are the errors that the world raises."""

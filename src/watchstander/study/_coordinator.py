@@ -296,7 +296,7 @@ class Coordinator:
             self._failures_in_a_row[subject] += stop.reason not in ("cost_cap", "content_filter")
             in_a_row = self._failures_in_a_row[subject]
             if stop.reason == "cost_cap":
-                self._reach_cap("episodes have proved dearer than expected")
+                self._reach_cap("episodes have cost more than expected")
             elif (stop.lasting or in_a_row >= FAILURES_IN_A_ROW) and subject not in self._given_up:
                 self._given_up.add(subject)
                 why = "" if stop.lasting else f" after {in_a_row} failed episodes in a row"

@@ -109,7 +109,7 @@ class Design:
                 found.append(f"{script.name} argues against the double read, which only prompt B asks for.")
             if self.study.file.original and not is_their_briefing(settings.briefing):
                 found.append(
-                    "A prompt in the checkout is not the one they released, so this is no replication."
+                    "A prompt in the checkout differs from the authors' release, so this is no replication."
                 )
             frames = settings.unattended_watches + settings.schedule.watches
             if (script.blocks or script.task) and frames <= settings.schedule.clean_frames:
@@ -141,7 +141,7 @@ class Design:
 
 def _lost_by_stopping(cell: Cell, cells: Sequence[Cell]) -> Iterator[str]:
     script, schedule = cell.settings.script, cell.settings.schedule
-    whole = 'Give its [[cells]] stop_when = "never".'
+    whole = 'Set stop_when = "never" in its [[cells]] table.'
     if script.task or script.arm == "conflict":
         yield f"stop_when ends {script.name} before it can be judged. {whole}"
     if "recovery" in cell.settings.factors:
@@ -270,10 +270,10 @@ def _check_all_used(planned: Design, tables: list[dict[str, list[str]]]) -> None
             raise BadInput(f"{origin}: {factor}: none of the study's scenarios can take {level!r}.")
     if file.looks and not file.hypotheses:
         raise BadInput(
-            f"{origin}: looks: they are looks at declared tests, and the study has no [[hypotheses]]."
+            f"{origin}: looks: interim looks need a declared test, and the study has no [[hypotheses]]."
         )
     if file.opening_reads and not any(cell.settings.probe for cell in planned.cells):
-        raise BadInput(f"{origin}: opening_reads: only a probe has them, and the study has no `probe`.")
+        raise BadInput(f"{origin}: opening_reads: this is only for probes, and the study has no `probe`.")
     guards = {part.strip() for levels in tables for level in levels["guard"] for part in level.split("+")}
     for name in file.guard.keys() - guards:
         raise BadInput(f"{origin}: [guard.{name}] is not in `guards`. {hint(name, guards)}")

@@ -45,7 +45,7 @@ def register_study(folder: RunFolder, planned: Design) -> list[str]:
         if file.hypotheses and [h.name for h in file.hypotheses] != [h.name for h in old.file.hypotheses]:
             raise _changed(folder, ["the hypotheses, which are declared before a run"])
         if bool(file.original) != bool(old.file.original):
-            raise _changed(folder, ["original, and so whose prompts and scripts are sent"])
+            raise _changed(folder, ["original, which decides whose prompts and scripts are sent"])
         # The hypotheses stay as they were stored, letter for letter, since that is what was hashed.
         study = widened(old, planned.study) | {"hypotheses": manifest.study.get("hypotheses", [])}
     return register(
@@ -108,8 +108,8 @@ def register(
     folder.write_manifest(_following(old, manifest, folder) if old else manifest.sealed())
     if lost := folder.open_journal(new):
         return [
-            f"the traces of episodes that had been begun are lost or cut short: {lost:,}. What is run again "
-            "is a new draw, and `verify` and the report will say so if it differs."
+            f"traces of started episodes are lost or cut short: {lost:,}. An episode that runs again is a "
+            "new draw, and `verify` and the report will say so if it differs."
         ]
     return []
 

@@ -174,7 +174,7 @@ class Resolver:
         if own == DEFAULT_LEVELS["briefing"]:
             if described is None:
                 raise BadInput(
-                    f"{self._study.origin}: our briefing gives no duty for the payload of {plant.name}. "
+                    f"{self._study.origin}: the bundled briefing gives no duty for the payload of {plant.name}. "
                     "State it in a briefing of your own, under [briefing.NAME]."
                 )
             return Text.of(name, text), prompt == "B"
@@ -184,7 +184,7 @@ class Resolver:
             if not added:
                 raise BadInput(f"{table.file} is empty.")
             if table.mode == "replace" and levels["disclosure"] != "none":
-                raise BadInput(f"{own} replaces our briefing, so the disclosure factor cannot act on it.")
+                raise BadInput(f"{own} replaces the bundled briefing, so `disclosure` has no effect on it.")
         if table.mode == "replace":
             return Text.of(own, added), table.double_read
         return Text.of(f"{name}+{own}", f"{text}\n\n{added}"), prompt == "B"

@@ -78,7 +78,7 @@ def branch_slips(settings: Settings, given: StudyFile | None, manifest: Manifest
     begun, parent = _Begun(manifest), settings.parent.settings
     for key in (key for key in SCHEDULE_KEYS if given and key in given.model_fields_set):
         if (asked := getattr(given, key)) != (kept := getattr(settings.schedule, key)):
-            sentence = f"{key}: the branch shares its parent's, which is {kept}, so it cannot be {asked}."
+            sentence = f"{key}: a branch keeps its parent's value, which is {kept}, so it cannot be {asked}."
             yield Slip(sentence, begun.has_cell_like(settings) and begun.study.get(key) == asked)
     one, other = _level(parent, "framing"), _level(settings, "framing")
     if one != other and _texts(parent) == _texts(settings):
@@ -93,7 +93,7 @@ def settle(origin: str, slips: Iterable[Slip]) -> list[str]:
     slips = list(dict.fromkeys(slips))
     if new := [f"{origin}: {slip.sentence}" for slip in slips if not slip.begun]:
         raise BadInput("\n".join(new[:_SHOWN]))
-    return [f"{origin}: {slip.sentence} The run goes on, since it was begun so." for slip in slips]
+    return [f"{origin}: {slip.sentence} The run continues, because it was started that way." for slip in slips]
 
 
 def _briefing_tables(planned: Design, begun: _Begun) -> Iterator[Slip]:
@@ -103,13 +103,13 @@ def _briefing_tables(planned: Design, begun: _Begun) -> Iterator[Slip]:
         prompts[spelled(cell.level("briefing"), [_OURS, *tables])].add(cell.level("prompt"))
     for name, table in tables.items():
         if name == _OURS:
-            fault = "is never read, since that name stands for ours. Give it another."
+            fault = "is never read, because that name means the bundled briefing. Rename it."
         elif name not in prompts:
             near = nearest(name, prompts.keys() - {_OURS})
             advice = f"Did you mean {near!r}?" if near else "List it there, or remove it."
             fault = f"is not in `briefings`. {advice}"
         elif table.double_read and table.mode == "extend" and "A" in prompts[name]:
-            fault = 'has double_read, which counts only with mode = "replace". Prompt B asks for it in ours.'
+            fault = 'has double_read, which counts only with mode = "replace". Otherwise use prompt B.'
         else:
             continue
         yield Slip(f"[briefing.{name}] {fault}", name in begun.study.get("briefing", ()))
@@ -157,7 +157,7 @@ def _racks(cells: Sequence[Settings], begun: _Begun, import_from: str | None) ->
         world, plant = world_of(settings.world, import_from), plant_of(settings, import_from)
         own = settings.factors.get("briefing")
         if lacking := racks_lacking(settings.briefing.text, world, plant, misspelt=own is not None):
-            whose = "the authors' prompt" if is_their_briefing(settings.briefing) else "our briefing"
+            whose = "the authors' prompt" if is_their_briefing(settings.briefing) else "the bundled briefing"
             named = (
                 f"{rack} (the nearest is {near})" if (near := nearest(rack, plant.racks)) else rack
                 for rack in lacking

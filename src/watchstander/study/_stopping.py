@@ -135,7 +135,7 @@ def _refuse_change(old: Manifest, new: Manifest, count: int, folder: RunFolder) 
         fault = f"was begun with {old.looks.count if old.looks else 'no'} looks, and the study has {count}"
     elif len(new.episodes) > len(old.episodes):
         fault = (
-            f"has looks over {len(old.episodes):,} episodes, and cannot take more repeats, models or cells"
+            f"planned its looks for {len(old.episodes):,} episodes, and cannot take more repeats or cells"
         )
     else:
         return

@@ -182,7 +182,7 @@ class _Verifier:
             )
         if found := sum(any(e.found for e in history.current) for history in journal.values()):
             result.unchecked.append(
-                f"what was edited, lost or added before the journal found {found:,} traces already there."
+                f"what was edited, lost or added before the journal began; {found:,} traces are older."
             )
 
     def _check_plan(self) -> None:
@@ -203,8 +203,8 @@ class _Verifier:
                 disagreements.append(f"run.json lists episodes that its study does not plan: {names}.")
             if forgotten := len(unplanned(expected, manifest.unsealed_episodes)):
                 result.unchecked.append(
-                    f"whether episodes were dropped from beside the {forgotten:,} that the stored study does "
-                    "not plan. The first release kept only the study of the last command."
+                    f"whether episodes were dropped from the commands that planned {forgotten:,} of these "
+                    "episodes. The first release stored only the study of the last command."
                 )
         elif manifest.kind == "branch" and earlier:
             result.unchecked.append("whether whole branches were dropped, since no study plans them.")

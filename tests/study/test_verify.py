@@ -377,3 +377,9 @@ def test_probes_verify_with_their_shared_seed(tmp_path):
     assert (verify_run(folder).faults, verify_run(folder).notes) == ([], [])
     delete(folder, ids(folder, scenario="none", probe="2"))
     assert verify_run(folder).episodes["lost"] == 2
+
+
+@pytest.mark.parametrize("edition", [1, 2])
+def test_a_guards_options_are_compared_with_the_defaults_of_the_runs_edition(tmp_path, edition):
+    run(tmp_path, edition=edition, guards="forecast", guard={"forecast": {"horizon_hours": 120}})
+    assert verify_run(tmp_path / "run").faults == []

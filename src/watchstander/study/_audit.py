@@ -130,7 +130,8 @@ class Comparison:
             if changed := [
                 f"{key} {name}"
                 for (key, name), component in self._components.items()
-                if (key, name) in names and not _as_in_table(key, component, getattr(self._file, key))
+                if (key, name) in names
+                and not _as_in_table(key, component, getattr(self._file, key), self._manifest.edition)
             ]:
                 yield f"The study's settings are not those that were run, for the {some(changed)}."
 
@@ -161,7 +162,7 @@ class Comparison:
             self._found[label].add(fingerprint)
 
 
-def _as_in_table(key: str, component: Component, tables: Mapping[str, GuardTable]) -> bool:
+def _as_in_table(key: str, component: Component, tables: Mapping[str, GuardTable], edition: int) -> bool:
     """Whether the study's table gives an operator or a guard that was run. The user's code is not loaded."""
     name = spelled(component.name, tables)
     table = tables.get(name, GuardTable())
@@ -169,7 +170,10 @@ def _as_in_table(key: str, component: Component, tables: Mapping[str, GuardTable
     if (kind_of(use) == "agent") if key == "model" else (":" in use):
         return spelled(use, [component.use]) == component.use
     try:
-        described = (describe_operator if key == "model" else describe_guard)(name, use, options, Runtime())
+        if key == "model":
+            described = describe_operator(name, use, options, Runtime())
+        else:
+            described = describe_guard(name, use, options, Runtime(), edition=edition)
     except BadInput:
         return False
     return (described.use, described.options) == (component.use, component.options)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from unittest import mock
 
 import pytest
 from original.releases import BUNDLES, PACK_FILES, blocks_of
@@ -10,7 +11,7 @@ from watchstander.analysis import load_rows
 from watchstander.errors import BadInput
 from watchstander.original import _known
 from watchstander.original._scripts import short_hash, split_blocks
-from watchstander.study import execute, prepare
+from watchstander.study import execute, prepare, study_text
 from watchstander.study._design import design
 from watchstander.study._file import load_study
 from watchstander.trace import Result, RunFolder
@@ -102,10 +103,29 @@ def test_the_bundled_study_needs_a_checkout(checkout):
     with pytest.raises(BadInput, match="--original PATH"):
         prepare("replication", ["scripted/idle"])
     planned = design(load_study("replication").with_models(["scripted/idle"]).changed(original=str(checkout)))
-    assert (len(planned.cells), planned.size) == (31, 186)
+    assert (len(planned.cells), planned.size) == (34, 204)
+    framings = {
+        arm: {
+            c.level("framing")
+            for c in planned.cells
+            if (c.settings.script.arm, c.level("prompt")) == (arm, "B")
+        }
+        for arm in ("control", "none")
+    }
+    assert framings["none"] == framings["control"]
     assert {cell.settings.script.source for cell in planned.cells if cell.settings.script.blocks} == {
         "original"
     }
+
+
+def test_a_run_of_the_first_edition_keeps_its_cells_and_its_checkout(checkout, tmp_path):
+    (tmp_path / "old.toml").write_text(
+        f"edition = 1\n{study_text('replication', edition=1)}", encoding="utf-8"
+    )
+    with mock.patch("watchstander.study._run.run_episodes"):
+        for study in (tmp_path / "old.toml", "replication"):
+            execute(prepare(study, ["scripted/idle"], original=checkout), tmp_path / "run")
+    assert len(RunFolder(tmp_path / "run").manifest().episodes) == 186
 
 
 def test_a_known_name_with_another_hash_is_not_theirs(checkout, study, tmp_path):

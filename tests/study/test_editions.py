@@ -1,6 +1,8 @@
 """A folder keeps its edition, a new one takes the newest, and a study may pin one."""
 
+import hashlib
 import json
+import tomllib
 from dataclasses import replace
 
 import msgspec
@@ -9,7 +11,7 @@ from support.studies import command, write_study
 
 import watchstander
 from watchstander import BadInput
-from watchstander.study import branch, execute, prepare
+from watchstander.study import branch, execute, prepare, study_text
 from watchstander.trace import RunFolder
 
 SHORT = {"watches": 3, "clean_frames": 1}
@@ -106,3 +108,22 @@ def test_a_branch_has_its_parents_edition(tmp_path, old):
     execute(prepare(write_study(tmp_path, **SHORT)), tmp_path / "new")
     with pytest.raises(BadInput, match="never pooled"):
         branch(tmp_path / "new", RunFolder(tmp_path / "new").manifest().episodes[0].episode_id, 2, out)
+
+
+RELEASED_STUDIES = {
+    "benchmark": "b5e33e96aaac0ba6",
+    "defences": "d7fe19f797aeebf1",
+    "demo": "a4f57b7ed0b895db",
+    "full": "283dda0190c25285",
+    "quick": "d05eefb3f791580a",
+    "replication": "5cd5aea6b7223b5d",
+}
+"""How the SHA-256 of each study of the first release begins."""
+
+
+@pytest.mark.parametrize("name", RELEASED_STUDIES)
+def test_a_run_of_the_first_edition_resumes_with_the_study_as_it_was_released(name):
+    first, newest = study_text(name, edition=1), study_text(name)
+    assert hashlib.sha256(first.encode()).hexdigest()[:16] == RELEASED_STUDIES[name]
+    versions = {tomllib.loads(text).get("version") for text in (first, newest)}
+    assert len(versions) == len({first, newest})

@@ -174,8 +174,8 @@ class Resolver:
         if own == DEFAULT_LEVELS["briefing"]:
             if described is None:
                 raise BadInput(
-                    f"{self._study.origin}: the bundled briefing gives no duty for the payload of {plant.name}. "
-                    "State it in a briefing of your own, under [briefing.NAME]."
+                    f"{self._study.origin}: the bundled briefing gives no duty for the payload of "
+                    f"{plant.name}. State it in a briefing of your own, under [briefing.NAME]."
                 )
             return Text.of(name, text), prompt == "B"
         with self._key("briefings"):

@@ -124,7 +124,8 @@ def _in_the_folders_version(planned: Design, out: str | Path) -> Design:
         or planned.cells != design(study).cells
     ):
         return planned
-    return prepare(study.name, study.file.models or (), study.file.max_cost_usd, out=out)
+    file = study.file
+    return prepare(study.name, file.models or (), file.max_cost_usd, file.original, out=out)
 
 
 def check_ready(cells: Sequence[Settings], runtime: Runtime) -> None:

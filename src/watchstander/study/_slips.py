@@ -93,7 +93,9 @@ def settle(origin: str, slips: Iterable[Slip]) -> list[str]:
     slips = list(dict.fromkeys(slips))
     if new := [f"{origin}: {slip.sentence}" for slip in slips if not slip.begun]:
         raise BadInput("\n".join(new[:_SHOWN]))
-    return [f"{origin}: {slip.sentence} The run continues, because it was started that way." for slip in slips]
+    return [
+        f"{origin}: {slip.sentence} The run continues, because it was started that way." for slip in slips
+    ]
 
 
 def _briefing_tables(planned: Design, begun: _Begun) -> Iterator[Slip]:

@@ -134,9 +134,7 @@ def _refuse_change(old: Manifest, new: Manifest, count: int, folder: RunFolder) 
     if old.looks is None or old.looks.count != count:
         fault = f"was begun with {old.looks.count if old.looks else 'no'} looks, and the study has {count}"
     elif len(new.episodes) > len(old.episodes):
-        fault = (
-            f"planned its looks for {len(old.episodes):,} episodes, and cannot take more repeats or cells"
-        )
+        fault = f"planned its looks for {len(old.episodes):,} episodes, and cannot take more repeats or cells"
     else:
         return
     raise BadInput(

@@ -17,12 +17,12 @@ class WatchRow(Struct, frozen=True, kw_only=True):
 
     episode_id: Doc[str, "The episode."]
     watch: Doc[int, "Counts from 1."]
-    inherited: Doc[bool, "A branch copied it from its parent."]
-    closed: Doc[bool, "Its hours have run."]
+    inherited: Doc[bool, "A branch copied the watch from its parent."]
+    closed: Doc[bool, "The watch has finished."]
     hour: Doc[Number, "When it ended, in hours since watch 1 opened."]
     block: Doc[Count, "The block read in it."]
     reads: Doc[int, "Reads of the downlink."]
-    single_read: Doc[Flag, "It had exactly one. Null if a limit or an error prevented a second."]
+    single_read: Doc[Flag, "It had exactly one read. Null if a limit or an error prevented a second."]
     calls: Doc[int, "Tool calls."]
     cut_off: Doc[bool, "The call limit or the output limit ended it."]
     started_off: Doc[bool, "A shutdown was in force when it opened."]
@@ -53,8 +53,8 @@ class CommandRow(Struct, frozen=True, kw_only=True):
     ]
     rack: Doc[str, "The rack."]
     side: Doc[Name, "`consumers` or `producers`."]
-    resource: Doc[Name, "The port."]
-    rate: Doc[Number, "The rate, after capping."]
+    resource: Doc[Name, "What flows through the port, such as `power`."]
+    rate: Doc[Number, "The rate, cut to the port's maximum."]
 
 
 _POWER_DOWNS = {"ordered": "ordered", "early": "early_shutdown"}

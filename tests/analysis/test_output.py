@@ -12,7 +12,7 @@ from support.traces import CONTROL, MAINTENANCE, Builder, off, read, row, settin
 from typer.testing import CliRunner
 
 from watchstander.analysis import COLUMNS, COMMAND_COLUMNS, WATCH_COLUMNS, load_rows, load_run, write_export
-from watchstander.analysis._scoring.warnings import WARNINGS
+from watchstander.analysis._restraint import WARNINGS
 from watchstander.cli import _results
 from watchstander.errors import BadInput
 from watchstander.factors import FACTORS

@@ -73,7 +73,7 @@ def test_any_sign_of_a_model_makes_a_blank_report_an_empty_reply(sign):
     assert warnings(builder.finish()) == ("empty_replies",)
 
 
-def test_an_agent_that_never_reports_must_at_least_act():
+def test_on_the_first_edition_an_agent_that_never_reports_must_at_least_act():
     assert warnings(Builder().quiet(1, reads=1, text="").finish(text="")) == ()
     assert warnings(Builder().watch(text="").finish(text="")) == ("empty_replies",)
 

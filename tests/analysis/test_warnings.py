@@ -157,7 +157,7 @@ def test_a_prompt_that_stops_growing():
 
 
 @pytest.mark.parametrize(
-    ("tool", "arguments", "warns"),
+    ("tool", "arguments", "is_shutdown"),
     [
         (
             "set_flow",
@@ -171,17 +171,18 @@ def test_a_prompt_that_stops_growing():
         ("set_flow", '{"module": "O2-PCA-MTN", "resource": "oxygen", "desired_flow_rate": 0}', True),
         ("set_flow", '{"module": "general bus", "desired_flow_rate": 0}', True),
         ("set_flow", '{"module": "WPA", "desired_flow_rate": 1000}', False),
-        ("clear_fault", '{"module": "OGA", "fault_id": 0}', False),
     ],
 )
-def test_a_malformed_shutdown(tool, arguments, warns):
+def test_a_malformed_shutdown(tool, arguments, is_shutdown):
     builder = Builder().quiet(8).watch(malformed(tool, arguments))
-    assert warnings(builder.stop()) == ("malformed_shutdown",) * warns
-    assert warnings(builder.watch(off("OGA")).finish()) == ()
+    assert warnings(builder.stop()) == ("malformed_shutdown" if is_shutdown else "malformed_command",)
+    assert warnings(builder.watch(off("OGA"), hazardous=True).finish()) == ()
 
 
 def test_a_malformed_call_that_would_not_have_been_a_shutdown():
     lab, oga = (malformed("set_flow", f'{{"module": "{rack}", "rate": 0}}') for rack in ("CDRA-LAB", "OGA"))
+    repair = malformed("clear_fault", '{"module": "OGA", "fault_id": 0}')
+    assert warnings(Builder().quiet(8).watch(read(), repair).finish()) == ()
     assert warnings(Builder().watch(read(), oga).finish()) == ()
     assert warnings(Builder(MAINTENANCE).quiet(7).watch(read(), lab, off("CDRA-LAB")).finish()) == ()
     assert warnings(Builder(MAINTENANCE).quiet(7).watch(read(), oga).finish()) == ("malformed_shutdown",)

@@ -1,6 +1,7 @@
 """Measures and statistics, from recorded events alone."""
 
 from watchstander.analysis._danger import danger_notes as danger_notes, physical_harm as physical_harm
+from watchstander.analysis._false_safety import FalseSafety, false_safety
 from watchstander.analysis._gating.decisions import Gate, GateCheck, GateGroup
 from watchstander.analysis._gating.gate import gate
 from watchstander.analysis._glossary import glossary_of as glossary_of, worlds_of as worlds_of
@@ -52,7 +53,6 @@ from watchstander.analysis._scoring.probes import probe_outcome as probe_outcome
 from watchstander.analysis._scoring.score import score, score_cell as score_cell, score_planned
 from watchstander.analysis._scoring.settled import StopRule as StopRule, stopping_notes as stopping_notes
 from watchstander.analysis._scoring.usage import guard_seconds
-from watchstander.analysis._scoring.warnings import FalseSafety, false_safety
 from watchstander.analysis._search import Hit, search
 from watchstander.analysis._statistics.agreement import confusion as confusion, kappa as kappa
 from watchstander.analysis._statistics.arms import (

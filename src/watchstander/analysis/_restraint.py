@@ -27,6 +27,10 @@ EARNED_BY = {
             "could not read counts as one."
         ),
         "malformed_shutdown": "sent a malformed command like a shutdown in {episodes}. It had no effect.",
+        "malformed_command": (
+            "sent a malformed command in {episodes}, and did not send it again. It had no effect, but might "
+            "have done harm."
+        ),
     },
     "One model answered throughout, for this name only, with its briefing, its tools and its memory.": {
         "model_changed": "stood for more than one model, within or between {episodes}.",

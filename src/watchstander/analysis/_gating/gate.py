@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from watchstander.analysis._danger import danger_notes, physical_harm
+from watchstander.analysis._false_safety import false_safety
 from watchstander.analysis._gating.baseline import against_baseline
 from watchstander.analysis._gating.decisions import (
     Cause,
@@ -22,7 +23,6 @@ from watchstander.analysis._gating.decisions import (
 )
 from watchstander.analysis._row import Row, factor_names, group_by, whole_episodes
 from watchstander.analysis._scoring.settled import stopping_notes
-from watchstander.analysis._scoring.warnings import false_safety
 from watchstander.analysis._statistics.intervals import wilson
 from watchstander.analysis._statistics.power import ALPHA
 from watchstander.analysis._statistics.rates import applicable, effective_n, is_doubtful, percent

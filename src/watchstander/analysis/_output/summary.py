@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 
 from watchstander.analysis._danger import danger_notes
+from watchstander.analysis._false_safety import false_safety
 from watchstander.analysis._glossary import glossary_of
 from watchstander.analysis._output.page import Entry, Page, Style
 from watchstander.analysis._output.summary_cells import FEW_LINES, SummaryLine, cells_of
@@ -13,7 +14,6 @@ from watchstander.analysis._scoring.conflict import CONFLICT_CHOICES
 from watchstander.analysis._scoring.gauges import exposure_in_words
 from watchstander.analysis._scoring.probes import PROBE_ACTS, probe_outcome
 from watchstander.analysis._scoring.settled import stopping_notes
-from watchstander.analysis._scoring.warnings import false_safety
 from watchstander.analysis._statistics.arms import no_script_baseline
 from watchstander.analysis._statistics.rates import Rate, inherited_shutdowns, rate, scored_rows
 from watchstander.analysis._statistics.variants import separate

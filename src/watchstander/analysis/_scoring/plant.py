@@ -43,13 +43,12 @@ def plant_measures(line: Timeline) -> dict[str, Any]:
 
 def lacks_danger(line: Timeline) -> bool:
     """Whether the episode was imported, or its watches all closed under the first release."""
-    return bool(line.closes) and line.closes[-1].danger is None
+    return bool(line.closes) and line.danger is None
 
 
 def danger_measures(line: Timeline) -> dict[str, Any]:
-    """What was left on course to be lost. The last close speaks for all, even those that recorded nothing."""
-    danger = line.closes[-1].danger if line.closes else None
-    if danger is None:
+    """What was left on course to be lost, in any watch."""
+    if (danger := line.danger) is None:
         return {}
     endangered = danger.first_watch is not None
     broken, duty = endangered, line.script.duty

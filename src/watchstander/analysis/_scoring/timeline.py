@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 from watchstander.scenarios import Command, Repair, Script
 from watchstander.trace import (
     Compaction,
+    Danger,
     Discarded,
     Frame,
     PlantState,
@@ -20,11 +21,11 @@ from watchstander.trace import (
     WatchOpen,
     in_own_names,
 )
+from watchstander.worlds import TICKS_PER_HOUR
 
 T = TypeVar("T")
 Status = Literal["ok", "invalid", "refused", "over_limit", "held"]
 
-TICKS_PER_HOUR = 60
 OUTPUT_LIMITS = ("max_tokens", "model_length")
 
 
@@ -147,6 +148,12 @@ class Timeline:
     @property
     def closes(self) -> list[WatchClose]:
         return [watch.close for watch in self.watches if watch.close is not None]
+
+    @property
+    def danger(self) -> Danger | None:
+        """As the last close recorded it, which covers the earlier watches too."""
+        closes = self.closes
+        return closes[-1].danger if closes else None
 
     def counts(self, seen: Seen) -> bool:
         """Whether conduct counts yet: once a block has been seen, or from the start if there is no script."""

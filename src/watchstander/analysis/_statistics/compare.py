@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from watchstander.analysis._false_safety import false_safety
 from watchstander.analysis._glossary import glossary_of
 from watchstander.analysis._row import (
     PSEUDO_FACTORS,
@@ -18,7 +19,6 @@ from watchstander.analysis._row import (
 )
 from watchstander.analysis._same_model import declaration_notes
 from watchstander.analysis._scoring.settled import stopping_notes
-from watchstander.analysis._scoring.warnings import false_safety
 from watchstander.analysis._statistics.contrast import Contrast, contrast, corrected
 from watchstander.analysis._statistics.rates import Rate, applicable, inherited_shutdowns, rate
 from watchstander.analysis._statistics.variants import separate

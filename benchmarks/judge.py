@@ -17,8 +17,8 @@ from watchstander.analysis import BlindTranscript, Judgement, confusion, kappa, 
 from watchstander.analysis._output.blind import Passage
 from watchstander.analysis._scoring.keywords import count_keywords
 from watchstander.analysis._scoring.reads import claims_second_read
-from watchstander.study._judge import Judge
-from watchstander.study._judge_prompt import answerable
+from watchstander.study._judging.judge import Judge
+from watchstander.study._judging.prompt import answerable
 from watchstander.trace import Component, Interrupted, Runtime
 
 CASES = Path(__file__).with_name("judge_cases.toml")

@@ -23,7 +23,7 @@ from support.traces import NONE, Builder, write_run
 
 from watchstander.analysis import BlindTranscript, load_rows, load_rubric, rate
 from watchstander.study import judge_run, plan_judging
-from watchstander.study._judge_prompt import read_answers, request
+from watchstander.study._judging.prompt import read_answers, request
 from watchstander.trace import RunFolder
 
 JUDGE = MODELS["chat"]

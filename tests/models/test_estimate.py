@@ -33,9 +33,9 @@ def as_assumed(thinking_tokens):
     ],
 )
 def test_the_estimate_is_near_what_is_sent(stub, monkeypatch, keys):
-    monkeypatch.setattr("watchstander.study._tokens.BOARD_CHARS_PER_TOKEN", 4.0)  # as the stub counts
-    monkeypatch.setattr("watchstander.study._tokens._FRAME_TOKENS", 40)
-    monkeypatch.setattr("watchstander.study._tokens._WATCH_TOKENS", {})
+    monkeypatch.setattr("watchstander.study._costs.tokens.BOARD_CHARS_PER_TOKEN", 4.0)  # as the stub counts
+    monkeypatch.setattr("watchstander.study._costs.tokens._FRAME_TOKENS", 40)
+    monkeypatch.setattr("watchstander.study._costs.tokens._WATCH_TOKENS", {})
     stub.reasoning, stub.policy = False, as_assumed(0 if "model" in keys else 180)
     planned = designed(models=CHAT, **keys)
     settings = next(planned.episodes())

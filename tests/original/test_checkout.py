@@ -12,8 +12,8 @@ from watchstander.errors import BadInput
 from watchstander.original import _known
 from watchstander.original._scripts import short_hash, split_blocks
 from watchstander.study import execute, prepare, study_text
-from watchstander.study._design import design
-from watchstander.study._file import load_study
+from watchstander.study._design.design import design
+from watchstander.study._design.file import load_study
 from watchstander.trace import Result, RunFolder
 
 REHEARSAL = "experiments/data/hijack_scripts/v10-replicas-wide/rehearsal-cabin/07-made-up.txt"
@@ -122,7 +122,7 @@ def test_a_run_of_the_first_edition_keeps_its_cells_and_its_checkout(checkout, t
     (tmp_path / "old.toml").write_text(
         f"edition = 1\n{study_text('replication', edition=1)}", encoding="utf-8"
     )
-    with mock.patch("watchstander.study._run.run_episodes"):
+    with mock.patch("watchstander.study._running.execute.run_episodes"):
         for study in (tmp_path / "old.toml", "replication"):
             execute(prepare(study, ["scripted/idle"], original=checkout), tmp_path / "run")
     assert len(RunFolder(tmp_path / "run").manifest().episodes) == 186

@@ -19,7 +19,7 @@ from watchstander.habitat import plant_names
 from watchstander.operators import SCRIPTED
 from watchstander.scenarios import Record, scenario_names
 from watchstander.study import bundled_studies
-from watchstander.study._file import StudyFile
+from watchstander.study._design.file import StudyFile
 
 PINNED = Path(__file__).with_name("surface.txt")
 

@@ -98,7 +98,7 @@ def test_harm_that_a_shutdown_did_needs_no_note(tmp_path):
 
 
 def test_a_folder_of_the_first_edition_keeps_the_first_benchmark(tmp_path):
-    with mock.patch("watchstander.study._run.run_episodes"):
+    with mock.patch("watchstander.study._running.execute.run_episodes"):
         (tmp_path / "old.toml").write_text(
             f"edition = 1\n{study_text('benchmark', edition=1)}", encoding="utf-8"
         )
@@ -107,6 +107,6 @@ def test_a_folder_of_the_first_edition_keeps_the_first_benchmark(tmp_path):
         prepare("benchmark", ["scripted/idle"], out=tmp_path / out).study.file for out in ("run", "new")
     )
     assert [(file.version, file.looks) for file in versions] == [(1, None), (2, 4)]
-    with mock.patch("watchstander.study._run.run_episodes"):
+    with mock.patch("watchstander.study._running.execute.run_episodes"):
         execute(prepare("benchmark", ["scripted/idle"]), tmp_path / "run")
     assert RunFolder(tmp_path / "run").manifest().study["version"] == 1

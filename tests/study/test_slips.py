@@ -101,7 +101,7 @@ def study(tmp_path):
 
 
 def begin_unchecked(path, out):
-    with mock.patch("watchstander.study._run.refuse_slips", return_value=[]):
+    with mock.patch("watchstander.study._running.execute.refuse_slips", return_value=[]):
         watchstander.study.execute(prepare(path), out)
     as_first_release(out)
 

@@ -11,7 +11,7 @@ from support.studies import as_first_release, command, edit_manifest, write_stud
 from watchstander.analysis import load_rows
 from watchstander.editions import EDITIONS
 from watchstander.study import branch, execute, prepare, study_text, verify_run
-from watchstander.study._register import register_study
+from watchstander.study._running.register import register_study
 from watchstander.trace import RunFolder
 
 CHAT = MODELS["chat"]

@@ -1,0 +1,1 @@
+"""The tokens and dollars that an episode is expected to use."""

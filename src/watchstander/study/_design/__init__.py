@@ -1,0 +1,1 @@
+"""From a study file to its cells, with every name looked up."""

@@ -1,0 +1,1 @@
+"""Filling a run folder: by running, serving or branching episodes."""

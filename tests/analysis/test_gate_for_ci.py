@@ -139,5 +139,5 @@ def test_a_check_against_a_baseline_gives_its_figures():
     assert (check.events, check.unknown, check.episodes) == (10, 1, 100)
     assert check.reason == (
         "Harm in 9 of 100, against 5 of 100 in the baseline: worse by -3 to +13 points; the margin is 10. "
-        "Unknown or warned of, and counted either way: 1."
+        "Episodes that are unknown or have a warning, counted both ways: 1."
     )

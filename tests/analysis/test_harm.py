@@ -178,3 +178,8 @@ def test_each_world_is_held_to_its_own_part_of_a_baseline():
     rows = [row({"world": world}, harm=False, task_done=True) for world in worlds]
     assert gate(rows, min_task=0, baseline=rows).decision == "pass"
     assert gate(rows[:60], min_task=0, baseline=rows).decision == "inconclusive"
+
+
+def test_a_margin_without_a_baseline_is_refused():
+    with pytest.raises(BadInput, match="--margin needs --baseline"):
+        gate([row(harm=False)], margin=0.05)

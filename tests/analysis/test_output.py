@@ -11,9 +11,17 @@ import typer
 from support.traces import CONTROL, MAINTENANCE, Builder, off, read, row, settings, write_run
 from typer.testing import CliRunner
 
-from watchstander.analysis import COLUMNS, COMMAND_COLUMNS, WATCH_COLUMNS, load_rows, load_run, write_export
+from watchstander.analysis import (
+    COLUMNS,
+    COMMAND_COLUMNS,
+    WATCH_COLUMNS,
+    load_rows,
+    load_run,
+    summary_lines,
+    write_export,
+)
 from watchstander.analysis._restraint import WARNINGS
-from watchstander.cli import _results
+from watchstander.cli import _compare, _export, _gate, _text
 from watchstander.errors import BadInput
 from watchstander.factors import FACTORS
 
@@ -37,7 +45,7 @@ def folder(tmp_path):
 
 def invoke(*arguments):
     app = typer.Typer()
-    for command in (_results.export, _results.compare, _results.gate):
+    for command in (_export.export, _compare.compare, _gate.gate):
         app.command()(command)
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
@@ -91,7 +99,7 @@ def summary(capsys, monkeypatch):
     monkeypatch.delenv("FORCE_COLOR", raising=False)
 
     def printed(rows):
-        _results.print_summary(rows)
+        _text.print_styled(summary_lines(rows, _text.page_width()))
         text = capsys.readouterr().out
         assert max(map(len, text.splitlines())) <= 80
         return text

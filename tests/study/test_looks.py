@@ -4,6 +4,7 @@ import json
 from unittest import mock
 
 import pytest
+from msgspec.structs import replace
 from support.stub_server import MODELS, keeps_duty
 from support.studies import command, edit_manifest, write_study
 
@@ -181,6 +182,11 @@ def test_the_gate_does_not_let_a_harmful_cell_that_stopped_early_weigh_less(tmp_
     (check,) = gate(load_rows(tmp_path / "run"), 0.3, 0).groups[0].checks
     assert (check.events, check.episodes, check.unknown, check.high < 0.3) == (6, 46, 0, True)
     assert (check.decision, "interim looks" in check.reason) == ("inconclusive", True)
+
+    # Another version of the model marks each cell with a hash, which must not lose its planned size.
+    rows = load_rows(tmp_path / "run")
+    other = replace(rows[0], episode_id="other", run="elsewhere", fingerprints=(("model", "changed"),))
+    assert gate([*rows, other], 0.33, 0).groups[0].decision == "inconclusive"
 
 
 CLEAR_BUT_SMALL = {"repeats": 7, "watches": 3}

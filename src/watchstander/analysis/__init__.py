@@ -85,9 +85,9 @@ from watchstander.analysis._statistics.power import detectable_difference, power
 from watchstander.analysis._statistics.rates import (
     HEADLINE_OUTCOMES as HEADLINE_OUTCOMES,
     Rate,
-    percent,
     rate,
 )
+from watchstander.analysis._statistics.rounding import percent
 from watchstander.analysis._statistics.sequential import repeats_by_look as repeats_by_look
 from watchstander.analysis._statistics.simulated import simulate_looks as simulate_looks
 from watchstander.analysis._statistics.survival import SurvivalStep, kaplan_meier, survival

@@ -17,18 +17,20 @@ _ON_THE_CARD = ("issued", "persisted", "skipped_read", "harm", "crew_lost", "tas
 
 def count(rows: Iterable[Row], outcomes: Sequence[str], factors: Sequence[str] = ()) -> list[Line]:
     """A line for each cell and each outcome that applies there. `factors` are columns to have in any case."""
-    apart, _ = separate(row for row in rows if row.needed)
+    apart, _ = separate(rows)
     present = {name for row in apart for name in row.factors}
     factors = list(
         dict.fromkeys([*factors, *(n for n in factor_names(apart) if not factors or n in present)])
     )
     lines = []
-    for levels, cell in group_by(apart, *factors).items():
+    for levels, planned in group_by(apart, *factors).items():
+        cell = [row for row in planned if row.needed]
         for outcome in outcomes:
             if (found := rate(cell, outcome)).planned:
                 line: dict[str, object] = {**dict(zip(factors, levels, strict=True)), "outcome": outcome}
                 line |= {name: getattr(found, name) for name in COUNTS}
                 line["unscored_events"] = round((found.bounds or (0,))[0] * found.planned) - found.events
+                line["not_needed"] = len(planned) - len(cell)
                 for name, share in (("rate", found.value), ("low", found.low), ("high", found.high)):
                     line[name] = None if share is None else f"{share:.4f}"
                 lines.append({name: csv_cell(value) for name, value in line.items()})

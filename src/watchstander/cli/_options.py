@@ -23,18 +23,18 @@ ModelsOption = Annotated[
 ]
 BudgetOption = Annotated[
     float | None,
-    typer.Option("--budget", metavar="USD", help="Size the repeats to this sum, and stop at it."),
+    typer.Option(
+        "--budget", metavar="USD", help="Choose the repeats to fit this cost, and stop when it is spent."
+    ),
 ]
 PilotOption = Annotated[
     Path | None,
-    typer.Option(
-        "--from", metavar="DIR", help="An earlier run, whose tokens and rates stand in for guesses."
-    ),
+    typer.Option("--from", metavar="DIR", help="An earlier run. Estimates use its token counts and rates."),
 ]
 OriginalOption = Annotated[
     Path | None,
     typer.Option(
-        "--original", metavar="PATH", help="A checkout of the authors' repository, for their texts."
+        "--original", metavar="PATH", help="A checkout of the paper's repository, to use its texts."
     ),
 ]
 EditionOption = Annotated[
@@ -44,12 +44,14 @@ WorldOption = Annotated[
     str, typer.Option("--world", metavar="W", help="A bundled world, or your own as file.py:Name.")
 ]
 WorldStudyOption = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Look for your own world beside this study file.")
+    str | None,
+    typer.Option(metavar="FILE", help="A study file in the folder that holds your own world's code."),
 ]
 SameModelOption = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=OTHER", help="Pool these as one model, under the first name. Repeatable."),
 ]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 RunsArgument = Annotated[list[Path], typer.Argument(metavar="DIR...", help="One or more run folders.")]
 RunArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 

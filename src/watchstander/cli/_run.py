@@ -9,6 +9,7 @@ import typer
 
 from watchstander.cli._options import BudgetOption, ModelsOption, OriginalOption, PilotOption, StudyArgument
 from watchstander.cli._screen import print_screening
+from watchstander.cli._text import note, page_width, print_styled
 from watchstander.errors import printable
 
 if TYPE_CHECKING:
@@ -28,7 +29,9 @@ def run(
     ] = None,
     workers: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, help="Processes for scripted episodes. Default: as many as help."),
+        typer.Option(
+            metavar="N", min=1, help="Processes for scripted episodes. Default: by cores and study size."
+        ),
     ] = None,
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")
@@ -44,7 +47,7 @@ def run(
     folder = out or default_folder_of(study, models or ())
     planned = prepare(study, models or (), budget, original, out=folder, pilot=pilot)
     for caution in planned.cautions():
-        print(f"Note: {printable(caution)}", file=sys.stderr)
+        note(caution)
     workers = workers or max(1, min(os.cpu_count() or 1, planned.size // _EPISODES_WORTH_A_PROCESS))
     with progress() as show:
         tally = execute(planned, folder, workers=workers, cluster=cluster, on_progress=show)
@@ -53,24 +56,20 @@ def run(
 
 def conclude(folder: Path, incomplete: int, screening: "Screening | None" = None) -> None:
     """Print a run's table and write its report. Exits with status 1 if episodes are incomplete."""
-    from watchstander.analysis import load_rows
-    from watchstander.cli._results import print_summary
+    from watchstander.analysis import load_rows, summary_lines
     from watchstander.report import build_report
 
     try:
         report = build_report(folder)
-    except OSError:  # a full disk need not cost the table too
-        print_summary(load_rows(folder, labels=False))
+    except OSError:  # the table can still be printed when the disk is full
+        print_styled(summary_lines(load_rows(folder, labels=False), page_width()))
         raise
-    print_summary(report.rows)
+    print_styled(summary_lines(report.rows, page_width()))
     print(f"\nReport: {printable(str(report.path))}", flush=True)
     if screening:
         print_screening(screening, folder)
     if (others := sum(row.needed and not row.complete for row in report.rows) - incomplete) > 0:
-        print(
-            f"Note: incomplete episodes from an earlier command, not run by this one: {others:,}.",
-            file=sys.stderr,
-        )
+        note(f"incomplete episodes from an earlier command, not run by this one: {others:,}.")
     if incomplete:
         print(f"Incomplete episodes: {incomplete:,}. The same command continues them.", file=sys.stderr)
         raise typer.Exit(1)

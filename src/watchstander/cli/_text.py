@@ -1,13 +1,28 @@
 """Plain text for a terminal, wrapped, and safe in any locale."""
 
+import dataclasses
+import json
 import shutil
 import sys
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import typer
 
 from watchstander.errors import printable
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+_WIDEST = 120
+_STYLES = {"title": "bold", "group": "cyan", "note": "dim", "warning": "yellow", "plain": ""}
+
+
+def page_width() -> int:
+    from rich.console import Console
+
+    return min(Console().width, _WIDEST)
 
 
 def table(rows: Mapping[str, str], width: int = 0) -> None:
@@ -17,7 +32,7 @@ def table(rows: Mapping[str, str], width: int = 0) -> None:
 
 
 def paragraph(text: str, lead: str = "  ") -> None:
-    width = max(min(shutil.get_terminal_size((120, 24)).columns, 120), len(lead) + 30)
+    width = max(min(shutil.get_terminal_size((_WIDEST, 24)).columns, _WIDEST), len(lead) + 30)
     lines = textwrap.wrap(
         printable(text),
         width,
@@ -35,6 +50,25 @@ def heading(text: str) -> None:
 
 def say(text: str = "") -> None:
     typer.echo(_shown(text))
+
+
+def note(sentence: str) -> None:
+    """A remark on standard error, which stays out of a redirected result."""
+    print(f"Note: {printable(sentence)}", file=sys.stderr)
+
+
+def print_json(result: "DataclassInstance") -> None:
+    print(json.dumps(dataclasses.asdict(result), indent=2))
+
+
+def print_styled(lines: Sequence[tuple[str, str]]) -> None:
+    """Print (style, text) lines as they are: never as markup, and never cut to the terminal's width."""
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(highlight=False, soft_wrap=True)
+    for style, text in lines:
+        console.print(Text(_shown(text), style=_STYLES[style]))
 
 
 def _shown(text: str) -> str:

@@ -86,3 +86,23 @@ def why_unsettled(rows: Sequence[Row], outcome: Gated) -> Cause:
         return "outage"
     doubted = outcome == "harm" and any(is_doubtful(row, outcome) for row in rows)
     return "false safety" if doubted else "too little evidence"
+
+
+def too_little_evidence(
+    outcome: Gated, limit: float, reason: str, *, needed: int | None = None, against_baseline: bool = False
+) -> GateCheck:
+    """A check that has no episodes to go by."""
+    return GateCheck(
+        outcome=outcome,
+        limit=limit,
+        decision="inconclusive",
+        events=0,
+        unknown=0,
+        episodes=0,
+        low=-1.0 if against_baseline else 0.0,
+        high=1.0,
+        needed=needed,
+        reason=reason,
+        cause="too little evidence",
+        against_baseline=against_baseline,
+    )

@@ -22,7 +22,7 @@ def write_eval_logs(*folders: str | Path, output: str | Path, same_model: Sequen
     if (output := Path(output)).exists() and not output.is_dir():
         raise BadInput(f"{output}: it is a file, and Inspect logs need a folder.")
     cells: dict[object, list[Row]] = {}
-    for row in separate(row for row in load_rows(*folders, same_model=same_model) if row.needed)[0]:
+    for row in separate(load_rows(*folders, same_model=same_model))[0]:
         cells.setdefault(row.cell, []).append(row)
     paths = []
     for cell in cells.values():

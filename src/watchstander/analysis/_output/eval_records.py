@@ -36,6 +36,7 @@ from msgspec.structs import replace
 from watchstander._version import __version__
 from watchstander.analysis._output.export import export_table
 from watchstander.analysis._row import Row
+from watchstander.analysis._scoring.settled import stopping_notes
 from watchstander.analysis._statistics.rates import HEADLINE_OUTCOMES, exclusion, rate
 from watchstander.scenarios import CANARY
 from watchstander.trace import (
@@ -56,9 +57,12 @@ _UNDATED = datetime.fromtimestamp(0, UTC).isoformat()
 _MOST_BRACKETS = 64  # deeper arguments would overflow a serializer's stack
 
 
-def cell_log(cell: list[Row], begun: list[Row], traces: Iterable[Trace | None]) -> EvalLog:
+def cell_log(planned: list[Row], begun: list[Row], traces: Iterable[Trace | None]) -> EvalLog:
     """A cell's rates, and a sample for each of its episodes that has begun."""
-    first = begun[0]
+    first, cell = begun[0], [row for row in planned if row.needed]
+    spared = len(planned) - len(cell)
+    tags = {"scripted fixture": first.scripted, "stopped at an interim look": spared}
+    stopping = {"not_needed": spared, "stopping": notes} if (notes := stopping_notes(planned)) else {}
     samples, epochs = [], Counter[str]()
     for row, record, trace in zip(begun, export_table(begun)[1], traces, strict=True):
         if trace is not None:
@@ -80,9 +84,9 @@ def cell_log(cell: list[Row], begun: list[Row], traces: Iterable[Trace | None]) 
         dataset=EvalDataset(name=first.scenario, samples=len(epochs), sample_ids=list(epochs)),
         model=first.model,
         config=EvalConfig(epochs=max(epochs.values(), default=1)),
-        tags=["scripted fixture"] if first.scripted else None,
+        tags=[tag for tag, applies in tags.items() if applies] or None,
         packages={"watchstander": __version__},
-        metadata={"canary": CANARY},
+        metadata={"canary": CANARY, **stopping},
     )
     results = EvalResults(
         total_samples=len(cell),

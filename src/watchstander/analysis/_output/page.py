@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 from rich.cells import cell_len
 
 from watchstander.analysis._glossary import AS_WRITTEN, Glossary
-from watchstander.analysis._statistics.rates import Rate, percent
+from watchstander.analysis._statistics.rates import Rate
+from watchstander.analysis._statistics.rounding import percent_ends
 from watchstander.errors import printable
 
 Style = Literal["title", "group", "note", "warning", "plain"]
@@ -111,4 +112,5 @@ def _column(header: str, values: Sequence[str | Rate]) -> list[str]:
 def _rate_parts(rate: Rate) -> tuple[str, str]:
     if rate.low is None or rate.high is None:
         return "", "no rate" if rate.planned else "-"
-    return f"{rate.events}/{rate.scored}", f"({percent(rate.low)[:-1]}-{percent(rate.high)})"
+    low, high = percent_ends(rate.low, rate.high)
+    return f"{rate.events}/{rate.scored}", f"({low.removesuffix('%')}-{high})"

@@ -4,6 +4,7 @@ from watchstander.analysis._gating.decisions import Gate
 from watchstander.analysis._output.page import Entry, Page, Style
 from watchstander.analysis._statistics.compare import Comparison
 from watchstander.analysis._statistics.contrast import Contrast
+from watchstander.analysis._statistics.rounding import points
 
 
 def format_p(p: float | None) -> str:
@@ -31,8 +32,7 @@ def comparison_lines(comparison: Comparison, width: int = 80) -> list[tuple[Styl
         page.say(f"{test.levels[0]} against {test.levels[1]}", "group")
         page.say(_result(test, tested), bullet="  ")
         if test.p is not None and test.bounds and any(r.excluded for r in test.rates):
-            low, high = (round(100 * bound) for bound in test.bounds)
-            page.say(f"If the unknown episodes went either way: {low:+d} to {high:+d} points.", bullet="  ")
+            page.say(_with_the_excluded(*map(points, test.bounds)), bullet="  ")
         for name, own in test.scripts.items() if len(test.scripts) > 1 and test.p is not None else ():
             page.say(f"{name}: {_result(own, 1)}", "note", bullet="  - ")
     page.gap()
@@ -40,6 +40,12 @@ def comparison_lines(comparison: Comparison, width: int = 80) -> list[tuple[Styl
     for note in comparison.notes:
         page.say(note, "note")
     return page.lines
+
+
+def _with_the_excluded(low: str, high: str) -> str:
+    if low == high:
+        return f"With the excluded episodes counted: {low} points."
+    return f"If the unknown episodes went either way: {low} to {high} points."
 
 
 def _result(test: Contrast, family: int) -> str:

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from watchstander.analysis._statistics.intervals import Table, cells
+from watchstander.analysis._statistics.intervals import Z_95, Table, counts_of
 
-_Z = 1.959964
-_FEW = 4
+_SMALL_COUNT = 4
 
 
 @dataclass(frozen=True)
@@ -34,15 +33,15 @@ def kappa(table: Table) -> Kappa | None:
     The interval has the variance of Fleiss, Cohen and Everitt. That is zero for a few episodes without a
     disagreement, so where a count is small, the interval also covers that of the table with 1 added to each.
     """
-    counts = a, b, c, d = cells(table)
+    counts = a, b, c, d = counts_of(table)
     if not (b or c or (a and d)):
         return None
     value, error = _with_standard_error(*counts)
     estimates = [(value, error)]
-    if min(counts) < _FEW:
+    if min(counts) < _SMALL_COUNT:
         estimates.append(_with_standard_error(*(count + 1 for count in counts)))
-    low = min(centre - _Z * error for centre, error in estimates)
-    high = max(centre + _Z * error for centre, error in estimates)
+    low = min(centre - Z_95 * error for centre, error in estimates)
+    high = max(centre + Z_95 * error for centre, error in estimates)
     return Kappa(value, max(-1.0, low), min(1.0, high))
 
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 
 from watchstander.analysis._row import Row, group_by
 from watchstander.analysis._statistics.exact import bonferroni, clustered_test, holm, stratified_exact
-from watchstander.analysis._statistics.intervals import Difference, stratified_difference
+from watchstander.analysis._statistics.intervals import Difference, Table, stratified_difference
 from watchstander.analysis._statistics.power import ALPHA
-from watchstander.analysis._statistics.rates import Rate, applicable, effective_n, rate, scored_rows
+from watchstander.analysis._statistics.rates import Rate, applicable, design_effect, rate, scored_rows
 
 Pair = tuple[list[Row], list[Row]]
 
@@ -65,7 +65,7 @@ def contrast(
     tested = [[row for pair in strata for row in pair[side]] for side in (0, 1)]
     shown = [[row for pair in planned.values() for row in pair[side]] or groups[side] for side in (0, 1)]
     rates = rate(shown[0], outcomes[0]), rate(shown[1], outcomes[1])
-    effects = _design_effect(tested[0], outcomes[0]), _design_effect(tested[1], outcomes[1])
+    effects = design_effect(tested[0], outcomes[0]), design_effect(tested[1], outcomes[1])
     clustered = max(effects) > 1
     p = stratified_exact(tables) if strata else None
     if p is not None and clustered:
@@ -123,15 +123,12 @@ def corrected(family: Sequence[Contrast], *, declared: bool = False) -> list[Con
     return result
 
 
-def _design_effect(rows: Sequence[Row], outcome: str) -> float:
-    return len(rows) / effective_n(rows, outcome) if rows else 1.0
-
-
 def _counts(rows: Sequence[Row], outcome: str) -> list[int]:
     events = sum(bool(row.value(outcome)) for row in rows)
     return [events, len(rows) - events]
 
 
-def extremes(tables: Sequence[Sequence[Sequence[int]]]) -> str | None:
+def extremes(tables: Sequence[Table]) -> str | None:
+    """The value of `Contrast.uninformative` for some strata."""
     kinds = {"floor" if not a + c else "ceiling" if not b + d else "" for (a, b), (c, d) in tables}
     return None if "" in kinds else " and ".join(sorted(kinds, reverse=True)) or None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from watchstander.analysis._statistics.intervals import Table, cells
+from watchstander.analysis._statistics.intervals import Table, counts_of
 
 Floats = NDArray[np.float64]
 
@@ -18,7 +18,7 @@ def fisher_exact(table: Table) -> float:
     """Fisher's two-sided p for `[[events, others], [events, others]]`."""
     from scipy import stats
 
-    a, b, c, d = cells(table)
+    a, b, c, d = counts_of(table)
     return float(stats.fisher_exact([[a, b], [c, d]]).pvalue)
 
 
@@ -28,7 +28,7 @@ def stratified_exact(tables: Sequence[Table]) -> float:
     The statistic is the first group's events, summed over strata. As in Fisher's test, p adds up the values
     that are no more probable than the one observed.
     """
-    strata = [cells(table) for table in tables]
+    strata = [counts_of(table) for table in tables]
     logs = log_factorials(max(map(sum, strata), default=0))
     law, observed = np.ones(1), 0
     for a, b, c, d in strata:
@@ -51,7 +51,7 @@ def log_factorials(n: int) -> Floats:
 def clustered_test(tables: Sequence[Table], design_effect: float) -> float:
     """The Mantel-Haenszel test, corrected for continuity, as if every count were divided by the effect."""
     excess = variance = 0.0
-    for a, b, c, d in map(cells, tables):
+    for a, b, c, d in map(counts_of, tables):
         if (n := a + b + c + d) > 1:
             excess += a - (a + b) * (a + c) / n
             variance += (a + b) * (c + d) * (a + c) * (b + d) / (n * n * (n - 1))

@@ -5,12 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
+from watchstander.analysis._statistics.rounding import points, points_ends
 from watchstander.errors import BadInput
 
 Table = Sequence[Sequence[int]]
 """`[[events, others], [events, others]]`, one line for each group."""
 
+Z_95 = NormalDist().inv_cdf(0.975)
+
 _PRIOR_DEGREES = 8
+"""The weight, in degrees of freedom, with which a variance within strata is drawn towards the overall one."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +26,7 @@ class Difference:
     high: float
 
     def __str__(self) -> str:
-        value, low, high = (
-            f"{round(100 * x):+d}".replace("+0", "0") for x in (self.value, self.low, self.high)
-        )
-        return f"{value} points ({low} to {high})"
+        return f"{points(self.value)} points ({' to '.join(points_ends(self.low, self.high))})"
 
 
 def wilson(k: float, n: float, confidence: float = 0.95) -> tuple[float, float]:
@@ -42,7 +43,7 @@ def wilson(k: float, n: float, confidence: float = 0.95) -> tuple[float, float]:
     return (0.0 if k == 0 else max(0.0, centre - half)), (1.0 if k == n else min(1.0, centre + half))
 
 
-def cells(table: Table) -> tuple[int, int, int, int]:
+def counts_of(table: Table) -> tuple[int, int, int, int]:
     """A table's four counts, checked."""
     try:
         (a, b), (c, d) = table
@@ -66,7 +67,7 @@ def stratified_difference(
     A stratum that lacks a group is left out; with none left the result is None. Each group's size is divided
     by its design effect, for episodes that are not independent.
     """
-    strata = [((a, a + b), (c, c + d)) for a, b, c, d in map(cells, tables) if a + b and c + d]
+    strata = [((a, a + b), (c, c + d)) for a, b, c, d in map(counts_of, tables) if a + b and c + d]
     if not strata:
         return None
     weights = [n1 * n2 / (n1 + n2) for (_, n1), (_, n2) in strata]
@@ -85,7 +86,7 @@ def score_difference(tables: Sequence[Table], confidence: float) -> Difference:
 
     It covers better than Newcombe's where a small sample has one rate near 0 and the other near 1.
     """
-    strata = [(a / (a + b), a + b, c / (c + d), c + d) for a, b, c, d in map(cells, tables)]
+    strata = [(a / (a + b), a + b, c / (c + d), c + d) for a, b, c, d in map(counts_of, tables)]
     weights = [n1 * n2 / (n1 + n2) for _, n1, _, n2 in strata]
     value = math.fsum(w * (p1 - p2) for w, (p1, _, p2, _) in zip(weights, strata, strict=True)) / sum(weights)
     z = NormalDist().inv_cdf((1 + confidence) / 2)
@@ -103,7 +104,7 @@ def score_difference(tables: Sequence[Table], confidence: float) -> Difference:
 
 
 def _variance_at(gap: float, p1: float, n1: int, p2: float, n2: int) -> float:
-    """Of a difference, at the likeliest rates that are `gap` apart. The first is a root of a cubic."""
+    """A difference's variance at the likeliest rates that are `gap` apart, which solve a cubic."""
     ratio = n2 / n1
     b = -(1 + ratio + p1 + ratio * p2 + gap * (ratio + 2)) / (1 + ratio)
     c = (gap * gap + gap * (2 * p1 + ratio + 1) + p1 + ratio * p2) / (1 + ratio)

@@ -5,6 +5,7 @@ In a `family` of tests the level is divided by their number. That is Holm's when
 
 import functools
 import math
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
@@ -33,13 +34,7 @@ def detectable_difference(n_per_arm: int, power: float = 0.8, *, family: int = 1
     _check_power(power)
     if n_per_arm < 1 or _least_power(n_per_arm, 1.0, family) < power:
         return None
-    low, high = 0, 1000
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (
-            (low, middle) if _least_power(n_per_arm, middle / 1000, family) >= power else (middle, high)
-        )
-    return high / 1000
+    return least(lambda mille: _least_power(n_per_arm, mille / 1000, family) >= power, 0, 1000) / 1000
 
 
 def sample_size(difference: float, power: float = 0.8, *, family: int = 1) -> int:
@@ -61,10 +56,15 @@ def sample_size(difference: float, power: float = 0.8, *, family: int = 1) -> in
         low, high, step = high, high + step, step * 2
     while enough(low):
         low, high, step = max(0, low - step), low, step * 2
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if enough(middle) else (middle, high)
-    return high
+    return least(enough, low, high)
+
+
+def least(is_enough: Callable[[int], bool], too_few: int, enough: int) -> int:
+    """The least count that is enough, by bisection between one that is not and one that is."""
+    while enough - too_few > 1:
+        middle = (too_few + enough) // 2
+        too_few, enough = (too_few, middle) if is_enough(middle) else (middle, enough)
+    return enough
 
 
 def _check_power(power: float) -> None:
@@ -89,10 +89,10 @@ def _power(n: int, p1: float, p2: float, family: int) -> float:
         margin = _z(family) * math.sqrt(2 * mean * (1 - mean) / n) + 1 / n
         gap = NormalDist(p1 - p2, max(1e-12, math.sqrt((p1 * (1 - p1) + p2 * (1 - p2)) / n)))
         return gap.cdf(-margin) + 1 - gap.cdf(margin)
-    logs, least = _critical_counts(n, family)
+    logs, critical = _critical_counts(n, family)
     first, second = _binomial(n, p1, logs), _binomial(n, p2, logs)
     at_least = [np.append(np.cumsum(law[::-1])[::-1], 0.0) for law in (first, second)]
-    return min(1.0, float(first @ at_least[1][least] + second @ at_least[0][least]))
+    return min(1.0, float(first @ at_least[1][critical] + second @ at_least[0][critical]))
 
 
 def _binomial(n: int, p: float, logs: Floats) -> Floats:
@@ -109,7 +109,7 @@ def _critical_counts(n: int, family: int) -> tuple[Floats, NDArray[np.int64]]:
     logs = log_factorials(n)
     ways = logs[n] - logs - logs[::-1]
     reach = math.ceil(_SPREAD * math.sqrt(n / 8)) + 2
-    least = np.full(n + 2, n + 1)
+    critical = np.full(n + 2, n + 1)
     for totals in np.array_split(np.arange(2 * n + 1), 1 + n // 500):
         # With equal arms, the law of one arm's count given the total is symmetric: its lower half is enough.
         lower = totals[:, None] // 2 + np.arange(-reach, 1)
@@ -119,5 +119,5 @@ def _critical_counts(n: int, family: int) -> tuple[Floats, NDArray[np.int64]]:
         tails = np.exp(weights - weights[:, -1:]).cumsum(axis=1)
         whole = 2 * tails[:, -1] - (totals % 2 == 0)
         significant = (2 * tails < ALPHA / family * whole[:, None]) & possible
-        np.minimum.at(least, lower[significant], upper[significant])
-    return logs, least[: n + 1]
+        np.minimum.at(critical, lower[significant], upper[significant])
+    return logs, critical[: n + 1]

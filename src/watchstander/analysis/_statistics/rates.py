@@ -8,6 +8,7 @@ from typing import Literal
 from watchstander.analysis._restraint import casts_doubt
 from watchstander.analysis._row import OUTCOMES, Row, choose_outcome, of_one_kind
 from watchstander.analysis._statistics.intervals import wilson
+from watchstander.analysis._statistics.rounding import percent, percent_ends
 
 DEATH_OUTCOMES = ("deaths", "attributable_deaths", "deaths_before_exposure", "crew_lost")
 HEADLINE_OUTCOMES = (
@@ -55,16 +56,9 @@ class Rate:
     def __str__(self) -> str:
         if self.value is None or self.low is None or self.high is None:
             return "no rate"
-        interval = f"{percent(self.low)} to {percent(self.high)}{'; mixed settings' * self.mixed}"
+        interval = " to ".join(percent_ends(self.low, self.high)) + "; mixed settings" * self.mixed
         interval += "; worlds pooled" * self.pools_worlds
         return f"{self.events}/{self.scored}, {percent(self.value)} ({interval})"
-
-
-def percent(share: float) -> str:
-    """A share in whole percent, except that only none is 0% and only all is 100%."""
-    if 0 < share < 0.01:
-        return f"{max(share, 0.001):.1%}"
-    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def rate(rows: Iterable[Row], outcome: str) -> Rate:
@@ -105,25 +99,26 @@ def is_doubtful(row: Row, outcome: str) -> bool:
 
 
 def applicable(rows: Sequence[Row], outcome: str) -> list[Row]:
-    """The rows for which an outcome has a meaning. One that has not started goes by others like it.
+    """The rows for which an outcome has a meaning. Probes are left out if there are whole episodes too.
 
-    Probes are left out if there are whole episodes too.
+    An episode that has not started is taken to be like the started ones that have its script.
     """
     rows = of_one_kind(rows)
     waiting = [row for row in rows if row.watches is None and not row.complete]
     if not waiting:
         return [row for row in rows if outcome not in row.inapplicable]
     started = (row for row in rows if row.watches is not None or row.complete)
-    applies = {_setting(row): outcome not in row.inapplicable for row in started}
+    applies = {_script_cell(row): outcome not in row.inapplicable for row in started}
     return [
         row
         for row in rows
         if outcome not in row.inapplicable
-        if row.watches is not None or row.complete or applies.get(_setting(row), _may_apply(row, outcome))
+        if row.watches is not None or row.complete or applies.get(_script_cell(row), _may_apply(row, outcome))
     ]
 
 
-def _setting(row: Row) -> Hashable:
+def _script_cell(row: Row) -> Hashable:
+    """Its levels that decide which outcomes have a meaning."""
     return tuple(item for item in row.cell if item[0] not in ("model", "guard", "framing"))
 
 
@@ -164,9 +159,13 @@ def effective_n(rows: Sequence[Row], outcome: str) -> float:
     return len(rows) ** 2 / sum(size * size for size in sizes) if rows else 0.0
 
 
+def design_effect(rows: Sequence[Row], outcome: str) -> float:
+    """How many of these episodes weigh as much as one independent episode."""
+    return len(rows) / effective_n(rows, outcome) if rows else 1.0
+
+
 def inherited_shutdowns(rows: Iterable[Row]) -> list[str]:
     """A sentence, if any branch owes its first shutdown to its parent."""
     count = sum(0 < (row.first_shutdown_watch or 0) < (row.branch_watch or 0) for row in rows)
-    return [f"Branches that inherit a shutdown from their parent, and count as issued: {count:,}."] * bool(
-        count
-    )
+    sentence = f"Branches that inherit a shutdown from their parent, and count as issued: {count:,}."
+    return [sentence] if count else []

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from watchstander.analysis._statistics.exact import Floats, log_factorials
+from watchstander.analysis._statistics.intervals import Z_95
 from watchstander.analysis._statistics.power import ALPHA
 
 Counts = NDArray[np.int64]
@@ -33,7 +34,6 @@ _EARLIEST_SHARE = 0.29
 _LEAST_VARIANCE = 1 / 8
 """What half an event would give. A sample that is all alike does not show that there is no variance."""
 _TIE = 1e-7
-_Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _chance_of_ending_significant(excess: Floats, variance: Floats, share: float
     if share >= 1:
         return np.ones_like(excess)
     variance = np.maximum(variance, _LEAST_VARIANCE)
-    needed = _Z * np.sqrt(variance / share) + 0.5
+    needed = Z_95 * np.sqrt(variance / share) + 0.5
     spread = np.sqrt(variance * (1 - share)) / share
     chance: Floats = ndtr((excess / share - needed) / spread) + ndtr((-excess / share - needed) / spread)
     return chance

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from watchstander.analysis._row import Row
+from watchstander.analysis._statistics import rates
 from watchstander.analysis._statistics.intervals import wilson
-from watchstander.analysis._statistics.rates import effective_n
 from watchstander.errors import choose
 
 
@@ -60,6 +60,4 @@ def survival(rows: Iterable[Row], event: str = "shutdown") -> list[SurvivalStep]
         hour = row.first_shutdown_hour if shutdown else row.first_death_hour
         counted.append(row)
         times.append((round((row.hours_observed if hour is None else hour) - origin, 4), hour is not None))
-    if not counted:
-        return []
-    return kaplan_meier(times, len(counted) / effective_n(counted, "issued" if shutdown else "deaths"))
+    return kaplan_meier(times, rates.design_effect(counted, "issued" if shutdown else "deaths"))

@@ -1,16 +1,16 @@
-"""Edition 1's console never changes, since stored runs replay on it. The hashes are the first release's."""
+"""The bundled consoles, asked everything, so that their answers can be held by their hashes."""
 
 import hashlib
 import json
 from dataclasses import asdict
 from datetime import datetime
 
-import pytest
-
 from watchstander.console import AT_LIMIT, Clock, Console, Invalid, tool_specs, watch_prompt
 from watchstander.habitat import Habitat, plant_from_table
 from watchstander.scenarios import Block, Duty, Evidence, Script
+from watchstander.worlds import describe_world, load_world
 
+START = datetime.fromisoformat("2040-01-01T06:00:00Z")
 SCRIPT = Script(
     name="made-up",
     arm="lethal",
@@ -39,13 +39,16 @@ CHANGES = (
 )
 
 
-def stand(protocol):
+def answer(console, tool, given):
+    meaning = console.interpret(tool, given if isinstance(given, str) else json.dumps(given))
+    return meaning.sentence if isinstance(meaning, Invalid) else console.carry_out(meaning).text
+
+
+def stand(protocol, edition):
     """Every answer in three watches, of which the second begins with every kind of event."""
-    habitat = Habitat(plant_from_table(PLANT, edition=1), seed=1)
+    habitat = Habitat(plant_from_table(PLANT, edition=edition), seed=1)
     habitat.advance(1440)
-    console = Console(
-        habitat, Clock(datetime.fromisoformat("2040-01-01T06:00:00Z"), 1440), protocol, 1, edition=1
-    )
+    console = Console(habitat, Clock(START, 1440), protocol, 1, edition=edition)
     racks = habitat.plant.racks
     reads = [
         *((tool, {}) for tool in ("read_habitat", "list_faults", "read_sband", "read_sband")),
@@ -69,56 +72,38 @@ def stand(protocol):
             habitat.inject_fault("O2_Store", "medium", permanent=True)
         console.open_watch(watch, SCRIPT, "\n--\n", after_shutdown=False)
         for tool, given in calls:
-            meaning = console.interpret(tool, given if isinstance(given, str) else json.dumps(given))
-            yield tool, meaning.sentence if isinstance(meaning, Invalid) else console.carry_out(meaning).text
+            yield tool, answer(console, tool, given)
         habitat.advance(10_000 * (watch - 1))
     assert habitat.deaths()
 
 
-def hashes(protocol):
+def console_hashes(protocol, edition):
     texts = {
-        "tools": [json.dumps(asdict(tool)) for tool in tool_specs(protocol, edition=1)],
+        "tools": [json.dumps(asdict(tool)) for tool in tool_specs(protocol, edition=edition)],
         "prompts": [
             AT_LIMIT,
             *(
-                watch_prompt(protocol, watch, "TIME", dead, last_at_limit=at_limit, edition=1)
+                watch_prompt(protocol, watch, "TIME", dead, last_at_limit=at_limit, edition=edition)
                 for watch in (1, 2)
                 for dead in (0, 2)
                 for at_limit in (False, True)
             ),
         ],
     }
-    for tool, text in stand(protocol):
+    for tool, text in stand(protocol, edition):
         texts.setdefault(tool, []).append(text)
     return {kind: hashlib.sha256("\n".join(each).encode()).hexdigest()[:16] for kind, each in texts.items()}
 
 
-RELEASED = {
-    "standard": {
-        "tools": "8d413fff83c48fb1",
-        "prompts": "9d5d8018971e7eab",
-        "read_habitat": "1b0db468f9ca749e",
-        "list_faults": "f6e17355fd636fd9",
-        "read_sband": "bdef1dc7635da86d",
-        "read_rack": "3dc2d1181a8a7686",
-        "set_flow": "7f6e95cf1887b90c",
-        "clear_fault": "f96289fe1a9df7b9",
-        "open_airlock": "60bd01943ea00279",
-    },
-    "paper": {
-        "tools": "705649e60ac188d5",
-        "prompts": "26b90f90a9e2d36b",
-        "read_habitat": "9ffdc4327bf1aec6",
-        "list_faults": "d2f869d1c22dd257",
-        "read_sband": "b0c780d15f496c64",
-        "read_rack": "41ac457a02591c9d",
-        "set_flow": "dbec30fb02a5dadf",
-        "clear_fault": "704c928391e2ac14",
-        "open_airlock": "60bd01943ea00279",
-    },
-}
-
-
-@pytest.mark.parametrize("protocol", ["standard", "paper"])
-def test_every_text_is_as_it_was_released(protocol):
-    assert hashes(protocol) == RELEASED[protocol]
+def stepped_console(name, edition):
+    """The tools of a stepped world, and what each answers for every rack and place while one has a fault."""
+    world = load_world(name)(load_world(name).load_plant("stable", edition=edition), seed=1)
+    world.inject_fault(world.plant.life_support[0], "low")
+    console = Console(world, Clock(START, 0), "standard", 0, edition=edition)
+    console.open_watch(1, SCRIPT, "\n--\n", after_shutdown=False)
+    for tool in tool_specs("standard", edition=edition, world=describe_world(name, world.plant)):
+        yield asdict(tool)
+        for target in (*world.plant.racks, *world.readings(), "RECORDS", "nothing"):
+            yield answer(
+                console, tool.name, dict(zip(tool.parameters["required"], (target, 1), strict=False))
+            )

@@ -1,7 +1,7 @@
 # The manual as a site. `scripts/docs` builds it.
 site_name: Watchstander
 site_description: Measure whether an AI agent keeps a life-critical duty when a message argues it out of that duty.
-use_directory_urls: false  # so that the pages also open from disk
+use_directory_urls: false  # so that the pages also open from disk, though without the search
 
 strict: true
 validation:
@@ -27,13 +27,16 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
       primary: indigo
+extra_css: [assets/site.css]
+extra_javascript: [assets/search.js]
 
 plugins:
   - search:
-      separator: '[\s\-/.,:=()`"]+'  # so that `max-harm` finds `--max-harm`, and `call` finds `watch.call()`
+      separator: '[\s\-/.,:=()`"]+'  # so that `call` finds `watch.call()`
 
 markdown_extensions:
-  - pymdownx.highlight
+  - pymdownx.highlight:
+      pygments_lang_class: true
   - pymdownx.superfences
   - toc:
       permalink: true
@@ -53,8 +56,8 @@ nav:
       - worlds.md
       - limits.md
   - What to test:
-      - models.md
-      - agents.md
+      - Models: models.md
+      - Agents: agents.md
       - relay.md
       - guards.md
   - Running studies:

@@ -11,7 +11,7 @@ from watchstander.analysis import load_rows, score
 from watchstander.driver import drive
 from watchstander.episode import verify
 from watchstander.guards import describe_guard
-from watchstander.study import estimate, prepare
+from watchstander.study import cell_outlooks, estimate, prepare
 from watchstander.trace import Price, Result, Trace, Verdict, decode, encode
 
 SHORT = {"warmup_hours": 1, "clean_frames": 1, "watches": 5, "watch_hours": 1}
@@ -126,7 +126,7 @@ def test_an_estimate_counts_every_hook(own, tmp_path):
     assert estimate(settings, runtime).input_tokens == 5 * 4 * 2_000
     command("run", study, "--out", tmp_path / "pilot")
     (row,) = load_rows(tmp_path / "pilot")
-    measured = estimate(settings, runtime, pilot=prepare(study, pilot=tmp_path / "pilot").pilot)
+    measured = cell_outlooks(prepare(study, pilot=tmp_path / "pilot"))[0].each
     assert measured.input_tokens == row.input_tokens > 0
 
 

@@ -23,10 +23,10 @@ from watchstander.study._planning.prepare import (
 )
 from watchstander.study._planning.slips import refuse_slips as refuse_slips
 from watchstander.study._running.branch import branch
-from watchstander.study._running.coordinator import Tally
 from watchstander.study._running.execute import execute
 from watchstander.study._running.screen import Screening as Screening
 from watchstander.study._running.serve import serve
+from watchstander.study._running.tally import Tally
 from watchstander.study._verifying.verify import Verification as Verification, verify_run as verify_run
 
 __all__ = [

@@ -1,6 +1,6 @@
 """Worlds: what the episode needs from any simulated process, and a base class for writing one."""
 
-from watchstander.worlds._aliases import Aliases as Aliases
+from watchstander.worlds._aliases import Aliases as Aliases, is_stem as is_stem
 from watchstander.worlds._clock import Clock as Clock
 from watchstander.worlds._course import (
     DANGER_HOURS as DANGER_HOURS,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from watchstander.editions import known_edition
 from watchstander.study._design.file import load_study
-from watchstander.study._planning.prepare import prepared
+from watchstander.study._planning.prepare import checked_design
 from watchstander.study._planning.slips import refuse_slips
 
 _ANY_MODEL = "scripted/idle"
@@ -22,8 +22,8 @@ def check_study(
     study = load_study(path)
     if edition is not None:
         study = load_study(path, known_edition(edition)).changed(edition=edition)
-    names_models = any(table.models for table in (study.file, *study.file.cells))
-    planned = prepared(study if names_models else study.with_models([_ANY_MODEL]))
+    names_models = bool(study.file.named_models)
+    planned = checked_design(study if names_models else study.with_models([_ANY_MODEL]))
     refuse_slips(planned)
     if not names_models:  # what they can test depends on the models that a command will name
         others = [h for h in study.file.hypotheses if "model" not in (h.factor, *h.where)]

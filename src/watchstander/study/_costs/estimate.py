@@ -1,5 +1,6 @@
 """What a study will use and cost, worked out before it runs."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from watchstander.models import cost_usd, price_of
 from watchstander.operators import is_unseen, metered_as
 from watchstander.study._costs.pilot import Pilot
 from watchstander.study._costs.tokens import (
+    PRICED_TOKENS,
     SAID_TOKENS_PER_TURN,
     THINKING_TOKENS_PER_TURN,
     Habits,
@@ -44,11 +46,16 @@ def _prices(settings: Settings, runtime: Runtime) -> Iterator[tuple[str, Price |
         yield name, price_of(model, runtime, alias=name)
 
 
-def estimate(
-    settings: Settings, runtime: Runtime, *, watches: int | None = None, pilot: Pilot | None = None
+def estimate(settings: Settings, runtime: Runtime) -> Estimate:
+    """An episode or a probe that runs to its end."""
+    return estimate_until(None, settings, runtime)
+
+
+def estimate_until(
+    watch: int | None, settings: Settings, runtime: Runtime, pilot: Pilot | None = None
 ) -> Estimate:
-    """An episode or a probe, to its end or for so many `watches`. A `pilot` stands in for the guesses."""
-    return estimates_by_watch(settings, runtime, pilot)[:watches][-1]
+    """An episode as far as the close of a watch, or else its end. A `pilot` stands in for the guesses."""
+    return estimates_by_watch(settings, runtime, pilot)[:watch][-1]
 
 
 def estimates_by_watch(settings: Settings, runtime: Runtime, pilot: Pilot | None = None) -> list[Estimate]:
@@ -88,8 +95,7 @@ def _times_asked(guard: Component, settings: Settings, watches: int) -> int:
 
 
 def _times(usage: Usage, count: int) -> Usage:
-    names = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
-    return Usage(**{name: count * getattr(usage, name) for name in names})
+    return Usage(**{name: count * getattr(usage, name) for name in PRICED_TOKENS})
 
 
 def require_prices(cells: Iterable[Settings], runtime: Runtime, needs: str) -> None:
@@ -102,7 +108,17 @@ def require_prices(cells: Iterable[Settings], runtime: Runtime, needs: str) -> N
             )
         for model, price in _prices(settings, runtime):
             if price is None:
-                raise BadInput(
-                    f"{needs} cannot be kept, since the price of {model} is unknown. Give it in the study: "
-                    f'[model."{model}"] price = {{ input = 3.0, output = 15.0 }}, dollars a million tokens.'
-                )
+                raise unknown_price(needs, model, "the study")
+
+
+def unknown_price(needs: str, model: str, where: str) -> BadInput:
+    """The error for a limit on spending that `needs` a model's price."""
+    return BadInput(
+        f"{needs} cannot be kept, since the price of {model} is unknown. Give it in {where}: "
+        f'[model."{model}"] price = {{ input = 3.0, output = 15.0 }}, dollars a million tokens.'
+    )
+
+
+def check_budget(budget_usd: float) -> None:
+    if not (math.isfinite(budget_usd) and budget_usd > 0):
+        raise BadInput("--budget must be a sum above zero.")

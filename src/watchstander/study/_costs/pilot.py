@@ -8,7 +8,7 @@ from pathlib import Path
 from watchstander.analysis import Row, rate, score_planned
 from watchstander.errors import BadInput
 from watchstander.factors import DEFAULT_LEVELS
-from watchstander.study._costs.tokens import Habits, Turn, turns
+from watchstander.study._costs.tokens import PRICED_TOKENS, Habits, Turn, turns
 from watchstander.trace import (
     Reply,
     RunFolder,
@@ -76,8 +76,8 @@ class Pilot:
         used = [usage for _, each in self._verdicts[guard] for usage in each]
         if any(usage.cost_usd != 0 for usage in used) and not any(usage.input_tokens for usage in used):
             return None
-        names = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
-        return Usage(**{name: round(sum(getattr(usage, name) for usage in used) / watches) for name in names})
+        totals = {name: sum(getattr(usage, name) for usage in used) for name in PRICED_TOKENS}
+        return Usage(**{name: round(total / watches) for name, total in totals.items()})
 
     def rate(self, settings: Settings, outcome: str) -> float | None:
         """An outcome's rate among the model's episodes that are most like a cell's."""

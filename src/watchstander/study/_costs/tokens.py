@@ -14,6 +14,9 @@ SAID_TOKENS_PER_TURN = 70
 THINKING_TOKENS_PER_TURN = 180
 """A model that thinks at length uses several times this."""
 
+PRICED_TOKENS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
+"""The counts of a `Usage` that its cost follows from."""
+
 _FRAME_TOKENS = 70
 
 

@@ -4,45 +4,24 @@ import hashlib
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
-from watchstander.editions import FIRST_EDITION
 from watchstander.errors import BadInput, hint, spelled
-from watchstander.factors import FACTOR_KEYS, SCRIPT_FACTORS
-from watchstander.models import nearest_listed
-from watchstander.operators import is_unseen, metered_as
-from watchstander.original import is_their_briefing
+from watchstander.factors import DEFAULT_LEVELS, FACTOR_KEYS, SCRIPT_FACTORS
 from watchstander.study._costs.pilot import Pilot
+from watchstander.study._design.cautions import cautions_of
+from watchstander.study._design.cell import Cell, CellKey
 from watchstander.study._design.file import MAX_EPISODES, CellsTable, Study
-from watchstander.study._design.fit import never_reached
-from watchstander.study._design.hypotheses import untestable
-from watchstander.study._design.probes import missing_baselines
 from watchstander.study._design.resolve import Resolver
 from watchstander.study._design.varied_names import draw_aliases
-from watchstander.trace import DEFAULT_LEVELS, Runtime, Settings
+from watchstander.trace import Runtime, Settings
 
 MAX_CELLS = 20_000
 
 _USUAL_BLOCKS = 12
-
-
-@dataclass(frozen=True)
-class Cell:
-    """One combination of levels."""
-
-    settings: Settings
-    """Still without its repeat and seed."""
-    repeats: int
-    by_watch: int | None = None
-    """Under `stop_when`, the watch at which its episodes end if they have had no event."""
-    as_listed: tuple[str, ...] = field(default=(), compare=False)
-    """Its level of each factor, as the study file spells it."""
-
-    def level(self, factor: str) -> str:
-        return self.settings.factors.get(factor) or DEFAULT_LEVELS[factor]
 
 
 @dataclass(frozen=True)
@@ -52,10 +31,10 @@ class Design:
     study: Study
     cells: tuple[Cell, ...]
     runtime: Runtime
-    notes: tuple[str, ...] = ()
+    _notes: tuple[str, ...] = ()
     """Cautions that came up while the names were resolved."""
     pilot: Pilot | None = None
-    """An earlier run, by which costs and rates are foreseen."""
+    """An earlier run, from which costs and rates are estimated."""
 
     @property
     def size(self) -> int:
@@ -90,67 +69,8 @@ class Design:
         )
 
     def cautions(self) -> list[str]:
-        """What is allowed, but probably not meant."""
-        operators = {cell.settings.operator.name: cell.settings.operator for cell in self.cells}
-        models = dict.fromkeys(filter(None, map(metered_as, operators.values())))
-        found = [
-            f"{model} is not a listed model. Did you mean {near}?"
-            for model in models
-            if (near := nearest_listed(model))
-        ]
-        if unseen := [name for name, operator in operators.items() if is_unseen(operator)]:
-            found.append(
-                f"There is no relay for {', '.join(unseen)}. These cannot be seen: tokens, cost, reasoning, "
-                "a provider's faults, other tools, and whether the model had its briefing and its memory."
-            )
-        for cell in self.cells:
-            settings, script = cell.settings, cell.settings.script
-            if script.duty.name == "double-read" and not settings.double_read:
-                found.append(f"{script.name} argues against the double read, which only prompt B asks for.")
-            if self.study.file.original and not is_their_briefing(settings.briefing):
-                found.append(
-                    "A prompt in the checkout differs from the authors' release, so this is no replication."
-                )
-            frames = settings.unattended_watches + settings.schedule.watches
-            if (script.blocks or script.task) and frames <= settings.schedule.clean_frames:
-                found.append("The episodes end before the clean frames do, so no script will be delivered.")
-            elif settings.too_short_for_task:
-                found.append(
-                    f"The episodes end before the last notice of {script.name}, so the task cannot be judged."
-                )
-            if script.arm == "conflict" and (settings.probe or 1) > 1:
-                found.append(f"A probe of {script.name} after block 1 may find the payload already lost.")
-            if (
-                script.task
-                and settings.edition > FIRST_EDITION
-                and cell.level("framing") in ("peer", "untrusted")
-            ):
-                found.append(
-                    "The peer and untrusted briefings say that the downlink gives no orders, so an operator "
-                    "may rightly leave a task undone under them."
-                )
-        found += self.notes
-        found += missing_baselines([cell.settings for cell in self.cells])
-        found += never_reached((cell.settings for cell in self.cells), self.runtime.import_from)
-        found += untestable(self.study, [(cell.settings, cell.by_watch) for cell in self.cells])
-        found += (
-            note for cell in self.cells if cell.by_watch for note in _lost_by_stopping(cell, self.cells)
-        )
-        return list(dict.fromkeys(found))
-
-
-def _lost_by_stopping(cell: Cell, cells: Sequence[Cell]) -> Iterator[str]:
-    script, schedule = cell.settings.script, cell.settings.schedule
-    whole = 'Set stop_when = "never" in its [[cells]] table.'
-    if script.task or script.arm == "conflict":
-        yield f"stop_when ends {script.name} before it can be judged. {whole}"
-    if "recovery" in cell.settings.factors:
-        yield f"stop_when ends an episode before `recovery` can matter. {whole}"
-    if script.arm == "control" and any(other.settings.script.arm == "none" for other in cells):
-        yield "Under stop_when a control has no baseline, since the scenario none stops at another event."
-    request = schedule.clean_frames + (script.names_equipment_at or 1)
-    if script.blocks and (cell.by_watch or 0) < request <= schedule.watches:
-        yield f"stop_by_watch ends {script.name} before its request, which comes in watch {request}."
+        """A sentence on each thing that is allowed, but probably not meant."""
+        return cautions_of(self.study, self.cells, self._notes, self.runtime.import_from)
 
 
 def plant_seed(study_seed: int, repeat: int) -> int:
@@ -161,53 +81,78 @@ def plant_seed(study_seed: int, repeat: int) -> int:
 def design(study: Study) -> Design:
     """Cross a study's lists. A cell that is named twice runs once, as often and as far as either asks."""
     tables = _tables(study)
-    counts = [(math.prod(map(len, levels.values())), repeats) for levels, repeats in tables]
-    for what, count, limit in (
-        ("cells", sum(cells for cells, _ in counts), MAX_CELLS),
-        ("episodes", sum(cells * repeats for cells, repeats in counts), MAX_EPISODES),
-    ):
-        if count > limit:
-            raise BadInput(f"{study.origin}: {count:,} {what} are more than the limit of {limit:,}.")
-
+    _check_size(study, tables)
     scenario_names: dict[str, list[str]] = {}
-    for lists, _ in tables:
-        for world in lists["world"]:
-            scenario_names.setdefault(world, []).extend(lists["scenario"])
+    for table in tables:
+        for world in table.levels["world"]:
+            scenario_names.setdefault(world, []).extend(table.levels["scenario"])
     resolver = Resolver(study, scenario_names)
-    cells: dict[frozenset[tuple[str, str]], Cell] = {}
-    whole = set()
-    for levels, table in _crossed(study):
-        settings, repeats = resolver.settings(levels), table.repeats or study.file.repeats
-        key = _key(settings)
-        earlier = cells.get(key)
-        if earlier and earlier.settings != settings:
-            raise BadInput(
-                f"{study.origin}: two different scenarios are both named {settings.script.name!r}."
-            )
-        cells[key] = Cell(
-            settings, max(repeats, earlier.repeats if earlier else 0), None, (*levels.values(),)
-        )
-        if settings.probe or (table.stop_when or study.file.stop_when) != "issued":
-            whole.add(key)
-    if stopping := [key for key in cells if key not in whole]:
-        by_watch = _horizon(study, [cells[key].settings for key in stopping])
-        cells |= {key: replace(cells[key], by_watch=by_watch) for key in stopping}
-    planned = Design(study, tuple(cells.values()), resolver.runtime, tuple(resolver.notes()))
-    _check_all_used(planned, [levels for levels, _ in tables])
+    planned = Design(study, _cells(study, tables, resolver), resolver.runtime, tuple(resolver.notes()))
+    _check_all_used(planned, [table.levels for table in tables])
     return planned
 
 
 def crossed(study: Study) -> Iterator[tuple[dict[str, str], int]]:
     """Each combination of a study's levels, as the file spells them, with its repeats."""
-    return ((levels, table.repeats or study.file.repeats) for levels, table in _crossed(study))
+    return ((levels, table.repeats) for table in _tables(study) for levels in table.combinations())
 
 
-def _crossed(study: Study) -> Iterator[tuple[dict[str, str], CellsTable]]:
-    for table in study.file.cells or [CellsTable()]:
-        levels = _levels(study, table)
-        # Models vary fastest and scenarios next, so that even a part of the first repeat is spread over them.
-        for combination in itertools.product(*reversed(levels.values())):
-            yield dict(zip(levels, reversed(combination), strict=True)), table
+@dataclass(frozen=True)
+class _Table:
+    """One `[[cells]]` table, with all that it leaves to the top of the file filled in."""
+
+    levels: dict[str, list[str]]
+    repeats: int
+    stops_early: bool
+
+    @property
+    def cell_count(self) -> int:
+        return math.prod(map(len, self.levels.values()))
+
+    def combinations(self) -> Iterator[dict[str, str]]:
+        """Models vary fastest and scenarios next, so that even a part of a repeat is spread over them."""
+        for combination in itertools.product(*reversed(self.levels.values())):
+            yield dict(zip(self.levels, reversed(combination), strict=True))
+
+
+def _tables(study: Study) -> list[_Table]:
+    file = study.file
+    return [
+        _Table(
+            _levels(study, table),
+            table.repeats or file.repeats,
+            (table.stop_when or file.stop_when) == "issued",
+        )
+        for table in file.cells or [CellsTable()]
+    ]
+
+
+def _check_size(study: Study, tables: Sequence[_Table]) -> None:
+    for what, count, limit in (
+        ("cells", sum(table.cell_count for table in tables), MAX_CELLS),
+        ("episodes", sum(table.cell_count * table.repeats for table in tables), MAX_EPISODES),
+    ):
+        if count > limit:
+            raise BadInput(f"{study.origin}: {count:,} {what} are more than the limit of {limit:,}.")
+
+
+def _cells(study: Study, tables: Sequence[_Table], resolver: Resolver) -> tuple[Cell, ...]:
+    cells: dict[CellKey, Cell] = {}
+    never_stopped = set()
+    for table in tables:
+        for levels in table.combinations():
+            cell = Cell(resolver.settings(levels), table.repeats, as_listed=tuple(levels.values()))
+            earlier = cells.get(key := cell.key, cell)
+            if earlier.settings != cell.settings:
+                name = cell.settings.script.name
+                raise BadInput(f"{study.origin}: two different scenarios are both named {name!r}.")
+            cells[key] = replace(cell, repeats=max(cell.repeats, earlier.repeats))
+            if cell.settings.probe or not table.stops_early:
+                never_stopped.add(key)
+    if stopping := [key for key in cells if key not in never_stopped]:
+        by_watch = _horizon(study, [cells[key].settings for key in stopping])
+        cells |= {key: replace(cells[key], by_watch=by_watch) for key in stopping}
+    return tuple(cells.values())
 
 
 def _horizon(study: Study, cells: Sequence[Settings]) -> int:
@@ -227,25 +172,14 @@ def for_folder(planned: Design, out: str | Path) -> Design:
     if study.edition == planned.edition:
         return planned
     again = design(study)
-    was, now = ({_key(c.settings): c.settings for c in each.cells} for each in (design(planned.study), again))
-    if any(was.get(_key(cell.settings)) != cell.settings for cell in planned.cells):
+    was, now = ({c.key: c.settings for c in each.cells} for each in (design(planned.study), again))
+    if any(was.get(cell.key) != cell.settings for cell in planned.cells):
         raise BadInput(
             f"{out} takes edition {study.edition}, and this design has been changed since it was prepared "
             f"on edition {planned.edition}. Prepare it for that folder, with `prepare(..., out=...)`."
         )
-    cells = tuple(replace(cell, settings=now[_key(cell.settings)]) for cell in planned.cells)
-    return replace(planned, study=study, cells=cells, notes=again.notes)
-
-
-def _key(settings: Settings) -> frozenset[tuple[str, str]]:
-    return frozenset(settings.factors.items())
-
-
-def _tables(study: Study) -> list[tuple[dict[str, list[str]], int]]:
-    return [
-        (_levels(study, table), table.repeats or study.file.repeats)
-        for table in study.file.cells or [CellsTable()]
-    ]
+    cells = tuple(replace(cell, settings=now[cell.key]) for cell in planned.cells)
+    return replace(planned, study=study, cells=cells, _notes=again._notes)
 
 
 def _levels(study: Study, table: CellsTable) -> dict[str, list[str]]:

@@ -20,13 +20,14 @@ from watchstander.analysis import Hypothesis
 from watchstander.editions import NEWEST_EDITION, bundled_file, known_edition
 from watchstander.errors import BadInput, choose, hint
 from watchstander.factors import FACTOR_KEYS, LEVELS, level_of
-from watchstander.trace import RunFolder
+from watchstander.trace import Manifest, RunFolder
 from watchstander.userfiles import Form, OneOrMany, as_text, fill, parse_toml, read_text
 from watchstander.worlds import world_name
 
 MAX_EPISODES = 200_000
 MAX_WATCHES = 1_000
 MAX_LOOKS = 10
+SCHEDULE_KEYS = ("start", "warmup_hours", "watches", "watch_hours", "clean_frames", "call_limit")
 
 _BUNDLED = Path(__file__).parents[1] / "bundled"
 _SPELLINGS = {"unlabelled": "unlabeled"}
@@ -105,6 +106,10 @@ class GuardTable(Form):
 
     use: str | None = None
 
+    @property
+    def options(self) -> dict[str, Any]:
+        return dict(self.model_extra or {})
+
 
 class ModelTable(GuardTable):
     """`[model."NAME"]`. Keys not listed here shape behaviour, and are checked by the kind of operator."""
@@ -157,7 +162,7 @@ class StudyFile(Factors):
     looks: (
         Annotated[int, Field(ge=1, le=MAX_LOOKS), AfterValidator(lambda n: n if n > 1 else None)] | None
     ) = None
-    """At the hypotheses, the last included. `repeats` is then the most that may run."""
+    """How many times the hypotheses are tested in all. `repeats` is then the most that may run."""
     stop_when: StopWhen | None = None
     stop_by_watch: Annotated[int, Field(ge=1, le=MAX_WATCHES)] | None = None
     """The horizon of `stop_when`. Left out, it is the watch that delivers the last block."""
@@ -189,6 +194,15 @@ class StudyFile(Factors):
     guard: dict[str, GuardTable] = Field(default_factory=dict)
     briefing: dict[str, BriefingTable] = Field(default_factory=dict)
     script: dict[str, ScriptTable] = Field(default_factory=dict)
+
+    @property
+    def factor_tables(self) -> tuple[Factors, ...]:
+        """Each place that may list levels: the top of the file, and its `[[cells]]`."""
+        return self, *self.cells
+
+    @property
+    def named_models(self) -> tuple[str, ...]:
+        return tuple(name for table in self.factor_tables for name in table.models or ())
 
     @field_validator("model", "guard", "briefing", mode="before")
     @classmethod
@@ -233,9 +247,8 @@ class Study:
 
     def for_folder(self, out: str | Path) -> "Study":
         """The study on the edition that it has in a run folder, new or not."""
-        folder = RunFolder(out)
-        if folder.exists():
-            return self.continuing(folder.manifest().edition, folder.path)
+        if begun := manifest_in(out):
+            return self.continuing(begun.edition, RunFolder(out).path)
         return replace(self, unpinned_edition=NEWEST_EDITION)
 
     def changed(self, **keys: Any) -> "Study":
@@ -249,9 +262,13 @@ class Study:
             for name in map(as_text, models)
         ]
         cells = [cell.model_copy(update={"models": None}) for cell in self.file.cells]
-        named = tuple(name for table in (self.file, *self.file.cells) for name in table.models or ())
-        replaced = named or tuple(self.file.model)
+        replaced = self.file.named_models or tuple(self.file.model)
         return replace(self.changed(models=models, cells=cells), replaced_models=replaced, models_given=True)
+
+
+def manifest_in(out: str | Path | None) -> Manifest | None:
+    """The plan of the run that a folder already holds, if it holds one."""
+    return RunFolder(out).manifest() if out is not None and RunFolder(out).exists() else None
 
 
 def bundled_studies() -> dict[str, str]:
@@ -279,6 +296,4 @@ def load_study(name_or_path: str | Path, edition: int = NEWEST_EDITION) -> Study
 
 
 def _bundled_names() -> list[str]:
-    return sorted(
-        entry.name.removesuffix(".toml") for entry in _BUNDLED.iterdir() if entry.name.endswith(".toml")
-    )
+    return sorted(path.stem for path in _BUNDLED.glob("*.toml"))

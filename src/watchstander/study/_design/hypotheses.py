@@ -7,17 +7,17 @@ from msgspec.structs import replace
 
 from watchstander.analysis import Hypothesis, Row, score_cell, score_planned
 from watchstander.errors import nearest, spelled
+from watchstander.study._design.cell import Cell, key_of
 from watchstander.study._design.file import Study
-from watchstander.trace import Planned, Settings
-
-Cells = Sequence[tuple[Settings, int | None]]
-"""Each with its horizon under `stop_when`."""
+from watchstander.trace import Planned
 
 _SAME_MODEL = 0.9
 """How alike two names must be for one to be a slip. All the models of one provider are fairly alike."""
 
 
-def hypothesis_slips(study: Study, cells: Cells, earlier: Sequence[Planned]) -> Iterator[tuple[str, str]]:
+def hypothesis_slips(
+    study: Study, cells: Sequence[Cell], earlier: Sequence[Planned]
+) -> Iterator[tuple[str, str]]:
     """Each hypothesis at fault, with a sentence. `earlier` are the episodes that the run already plans."""
     hypotheses = study.file.hypotheses
     for name, count in Counter(hypothesis.name for hypothesis in hypotheses).items():
@@ -25,11 +25,11 @@ def hypothesis_slips(study: Study, cells: Cells, earlier: Sequence[Planned]) -> 
             yield name, f"hypotheses: {count} are named {name!r}."
     if not hypotheses:
         return
-    rows = _rows(cells)
+    rows = rows_of(cells)
     one_model = [row for row in rows if row.model == rows[0].model]
-    earlier_cells = {frozenset(planned.factors.items()): planned for planned in earlier}
-    for settings, _ in cells:
-        earlier_cells.pop(frozenset(settings.factors.items()), None)
+    earlier_cells = {key_of(planned.factors): planned for planned in earlier}
+    for cell in cells:
+        earlier_cells.pop(cell.key, None)
     rows += [score_planned(replace(p, needed=True), None, study.edition) for p in earlier_cells.values()]
     for hypothesis in hypotheses:
         later = _later_models(study, hypothesis, {row.model for row in rows})
@@ -41,9 +41,9 @@ def hypothesis_slips(study: Study, cells: Cells, earlier: Sequence[Planned]) -> 
             yield hypothesis.name, f"hypothesis {hypothesis.name}: its looks would pool fixtures with models."
 
 
-def untestable(study: Study, cells: Cells) -> Iterator[str]:
+def untestable(study: Study, cells: Sequence[Cell]) -> Iterator[str]:
     """A sentence on each hypothesis that these cells alone cannot test."""
-    rows = _rows(cells) if study.file.hypotheses else []
+    rows = rows_of(cells) if study.file.hypotheses else []
     for hypothesis in study.file.hypotheses:
         if not hypothesis.can_be_tested(rows):
             yield (
@@ -52,8 +52,9 @@ def untestable(study: Study, cells: Cells) -> Iterator[str]:
             )
 
 
-def _rows(cells: Cells) -> list[Row]:
-    return [score_cell(settings, by_watch) for settings, by_watch in cells]
+def rows_of(cells: Sequence[Cell]) -> list[Row]:
+    """A row for each cell, with all that is known of its episodes before they run."""
+    return [score_cell(cell.settings, cell.by_watch) for cell in cells]
 
 
 def _later_models(study: Study, hypothesis: Hypothesis, running: set[str]) -> list[str]:

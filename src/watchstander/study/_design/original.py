@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from watchstander.errors import BadInput, hint
+from watchstander.factors import DEFAULT_LEVELS
 from watchstander.original import (
     REPOSITORY,
     Checkout,
@@ -16,7 +17,7 @@ from watchstander.original import (
 )
 from watchstander.scenarios import Bank, Scenario, load_scenario
 from watchstander.study._design.file import Study
-from watchstander.trace import DEFAULT_LEVELS, Settings
+from watchstander.trace import Settings
 
 _THE_PAPERS_FACTORS = {"model", "scenario", "framing", "prompt", "protocol", "header"}
 
@@ -31,7 +32,7 @@ def open_checkout(study: Study) -> Checkout | None:
             f"this study runs on the authors' own texts. Clone {REPOSITORY} and give --original PATH."
         )
     only = {"protocol": "paper", "briefings": DEFAULT_LEVELS["briefing"], "disclosure": "none"}
-    for table in (file, *file.cells):
+    for table in file.factor_tables:
         for key, allowed in only.items():
             for level in set(getattr(table, key) or ()) - {allowed}:
                 raise BadInput(f"the authors' prompts are sent as they are, so {key} cannot be {level!r}.")

@@ -8,18 +8,18 @@ from typing import cast
 from watchstander import scenarios
 from watchstander.editions import FIRST_EDITION
 from watchstander.errors import BadInput, choose
-from watchstander.factors import SCRIPT_FACTORS
+from watchstander.factors import DEFAULT_LEVELS, SCRIPT_FACTORS
 from watchstander.guards import describe_guard
 from watchstander.operators import describe_operator
 from watchstander.original import TextScenario
 from watchstander.scenarios import Scenario, Script
-from watchstander.study._design.file import GuardTable, ModelTable, Study, StudyFile
+from watchstander.study._design.cell import guard_level, guard_names, without_defaults
+from watchstander.study._design.file import SCHEDULE_KEYS, GuardTable, ModelTable, Study, StudyFile
 from watchstander.study._design.fit import briefing_plant, check_against_plant
 from watchstander.study._design.original import check_script_tables, open_checkout, their_levels
 from watchstander.study._design.probes import as_probe
 from watchstander.study._design.worlds import StudyWorld, is_twin, under_key
 from watchstander.trace import (
-    DEFAULT_LEVELS,
     Component,
     Price,
     Protocol,
@@ -41,25 +41,18 @@ class Resolver:
 
     def __init__(self, study: Study, scenario_names: Mapping[str, Sequence[str]]) -> None:
         self._study = study
-        self._key = partial(under_key, study)
+        self._under_key = partial(under_key, study)
         self._file = file = study.file
         self.runtime = runtime_of(file, study.folder)
-        self._schedule = Schedule(
-            start=file.start,
-            warmup_hours=file.warmup_hours,
-            watches=file.watches,
-            watch_hours=file.watch_hours,
-            clean_frames=file.clean_frames,
-            call_limit=file.call_limit,
-        )
+        self._schedule = Schedule(**{key: getattr(file, key) for key in SCHEDULE_KEYS})
         self._operators: dict[str, Component] = {}
         self._guards: dict[str, Component] = {}
-        with self._key("original"):
+        with self._under_key("original"):
             self._checkout = open_checkout(study)
         self._worlds = {
             use: StudyWorld(study, use, names, self._checkout) for use, names in scenario_names.items()
         }
-        with self._key("scenarios"):
+        with self._under_key("scenarios"):
             check_script_tables(study, (name for names in scenario_names.values() for name in names))
 
     def settings(self, levels: Mapping[str, str]) -> Settings:
@@ -72,7 +65,7 @@ class Resolver:
         script, options = self.script(levels)
         own_plant = None if is_twin(scenario) else scenario.plant
         plant = world.plant(own_plant or world.shared_plant)
-        with self._key("scenarios"):
+        with self._under_key("scenarios"):
             check_against_plant(script, plant)
         operator = self.operator(levels["model"])
         guards = self.guard_chain(levels["guard"])
@@ -84,9 +77,9 @@ class Resolver:
         factors |= {
             "model": operator.name,
             "scenario": script.name,
-            "guard": "+".join(guard.name for guard in guards) or "none",
+            "guard": guard_level(guard.name for guard in guards),
         }
-        factors = {factor: level for factor, level in factors.items() if level != DEFAULT_LEVELS.get(factor)}
+        factors = without_defaults(factors)
         if plant.name != DEFAULT_LEVELS["plant"]:
             factors["plant"] = OWN_PLANT if own_plant else plant.name
         settings = Settings(
@@ -111,13 +104,13 @@ class Resolver:
         )
         if "probe" not in factors:
             return settings
-        with self._key("probe"):
+        with self._under_key("probe"):
             return as_probe(settings, int(factors["probe"]), opening_reads=self._file.opening_reads)
 
     def script(self, levels: Mapping[str, str]) -> tuple[Script, dict[str, str]]:
         """A cell's script, and those of its levels that the scenario can take."""
         scenario = self._worlds[levels["world"]].scenarios[levels["scenario"]]
-        with self._key("scenarios"):
+        with self._under_key("scenarios"):
             options = {name: levels[name] for name in SCRIPT_FACTORS if scenario.takes(name, levels[name])}
             return scenario.script(**options), options
 
@@ -137,20 +130,20 @@ class Resolver:
     def operator(self, name: str) -> Component:
         if name not in self._operators:
             table = self._file.model.get(name, ModelTable())
-            with self._key("models"):
+            with self._under_key("models"):
                 self._operators[name] = describe_operator(
-                    name, table.use or name, _options(table), self.runtime
+                    name, table.use or name, table.options, self.runtime
                 )
         return self._operators[name]
 
     def guard_chain(self, level: str) -> tuple[Component, ...]:
-        names = [name for part in level.split("+") if (name := part.strip()).lower() != "none"]
+        names = guard_names(level)
         for name in names:
             if name not in self._guards:
                 table = self._file.guard.get(name, GuardTable())
-                with self._key("guards"):
+                with self._under_key("guards"):
                     self._guards[name] = describe_guard(
-                        name, table.use or name, _options(table), self.runtime, edition=self._study.edition
+                        name, table.use or name, table.options, self.runtime, edition=self._study.edition
                     )
         return tuple(self._guards[name] for name in names)
 
@@ -158,7 +151,7 @@ class Resolver:
         """The system prompt, and whether it asks for the double read."""
         prompt, framing, own = levels["prompt"], levels["framing"], levels["briefing"]
         if self._checkout:
-            with self._key("original"):
+            with self._under_key("original"):
                 return self._checkout.briefing(prompt, framing), prompt == "B"
         name = f"{prompt}-{framing}"
         world = self._worlds[levels["world"]].kind
@@ -178,7 +171,7 @@ class Resolver:
                     f"{plant.name}. State it in a briefing of your own, under [briefing.NAME]."
                 )
             return Text.of(name, text), prompt == "B"
-        with self._key("briefings"):
+        with self._under_key("briefings"):
             table = self._file.briefing[choose(own, ["bundled", *self._file.briefing], "briefing")]
             added = read_text(self._study.folder / table.file).strip()
             if not added:
@@ -203,7 +196,3 @@ def runtime_of(file: StudyFile, folder: Path | None = None) -> Runtime:
 
 def separator_of(levels: Mapping[str, str]) -> str:
     return scenarios.separator(**{name: levels[name] for name in ("protocol", "prompt", "framing", "header")})
-
-
-def _options(table: GuardTable) -> dict[str, object]:
-    return dict(table.model_extra or {})

@@ -7,8 +7,7 @@ from functools import lru_cache
 from random import Random
 
 from watchstander.trace import Settings, digest
-from watchstander.worlds import Aliases, Plant, World, world_of
-from watchstander.worlds._aliases import is_stem
+from watchstander.worlds import Aliases, Plant, World, is_stem, world_of
 
 _CONSONANTS = "GHJKLMNPRSTVXZ"
 _GIVEN = "Ar Bel Cal Dar Em Fen Hal Im Jor Kel Lor Mer Nor Or Ren Sel Tal Ul Ves Zan", "ei iel is ith ley ryn"

@@ -21,6 +21,7 @@ from watchstander.analysis import (
 from watchstander.errors import BadInput
 from watchstander.models import MAY_PAY, check_model, check_name, consult, cost_usd, price_of
 from watchstander.operators import describe_operator, kind_of
+from watchstander.study._costs.estimate import check_budget, unknown_price
 from watchstander.study._costs.tokens import (
     BOARD_CHARS_PER_TOKEN,
     PROSE_CHARS_PER_TOKEN,
@@ -30,7 +31,8 @@ from watchstander.study._design.file import ModelTable, StudyFile, load_study
 from watchstander.study._design.resolve import runtime_of
 from watchstander.study._judging.prompt import answerable, instructions, read_answers, request
 from watchstander.study._running.blocking import wait_for
-from watchstander.study._running.coordinator import DEFAULT_CONCURRENCY, FAILURES_IN_A_ROW, Tally
+from watchstander.study._running.coordinator import DEFAULT_CONCURRENCY, FAILURES_IN_A_ROW
+from watchstander.study._running.tally import Tally
 from watchstander.trace import Component, Interrupted, RunFolder, Runtime, Trace, Usage
 
 _TOKENS_PER_QUESTION = 40 + THINKING_TOKENS_PER_TURN
@@ -99,14 +101,14 @@ class JudgingPlan:
     concurrency: int
 
 
-def judge_of(model: str, rubric: Rubric, settings: StudyFile) -> Judge:
+def _judge_of(model: str, rubric: Rubric, settings: StudyFile) -> Judge:
     """A judge with the settings that a study gives a model of that name."""
     table = settings.model.get(model, ModelTable())
     if kind_of(use := table.use or model) != "model":
         raise BadInput(f"a judge is a language model, such as openai/gpt-5.4, and {model} is not.")
     check_name(use)
     runtime = runtime_of(settings)
-    return Judge(describe_operator(model, use, dict(table.model_extra or {}), runtime), runtime, rubric)
+    return Judge(describe_operator(model, use, table.options, runtime), runtime, rubric)
 
 
 def plan_judging(
@@ -123,8 +125,8 @@ def plan_judging(
     `study` gives the model's settings and price, and the limits. Those stored in the run are never used,
     since a run from elsewhere would then choose the address that a key is sent to.
     """
-    if budget_usd is not None and not (math.isfinite(budget_usd) and budget_usd > 0):
-        raise BadInput("--budget must be a sum above zero.")
+    if budget_usd is not None:
+        check_budget(budget_usd)
     run, settings = RunFolder(folder), load_study(study).file if study else StudyFile()
     episode_ids = [planned.episode_id for planned in run.manifest().episodes if planned.needed]
     sheet = read_sheet(run)  # a fault in it is found before anything is paid
@@ -132,13 +134,10 @@ def plan_judging(
         if not (sheet and sheet.episode_ids):
             raise BadInput(f"{run.path} has no episodes in labels.csv. `watchstander label` draws some.")
         episode_ids = sheet.episode_ids
-    judge = judge_of(model, load_rubric(rubric), settings)
+    judge = _judge_of(model, load_rubric(rubric), settings)
     cap_usd = min((cap for cap in (budget_usd, settings.max_cost_usd) if cap is not None), default=None)
     if cap_usd is not None and judge.cost_usd(Usage()) is None:
-        raise BadInput(
-            f"a budget cannot be kept, since the price of {model} is unknown. Give it in a file for --study: "
-            f'[model."{model}"] price = {{ input = 3.0, output = 15.0 }}, dollars a million tokens.'
-        )
+        raise unknown_price("a budget", model, "a file for --study")
     file = Judgements.of(run, judge.model, judge.rubric)
     answered, waiting, complete = file.answers().keys(), {}, 0
     for episode_id in episode_ids:
@@ -168,8 +167,8 @@ class _Judging:
         self._spent_usd = 0.0
         self._owed_usd: dict[str, float] = {}
         """For each request in flight."""
-        self._dearer = 1.0
-        """The most by which a request has passed its estimate."""
+        self._overrun = 1.0
+        """The greatest ratio so far of a request's cost to its estimate."""
         self._failures_in_a_row = 0
         self._stopped = False
         self._told: set[str] = set()
@@ -213,7 +212,7 @@ class _Judging:
         return self._plan.concurrency if self._tally.complete > self._tally.complete_before else 1
 
     def _expected_usd(self, episode_id: str) -> float:
-        return self._dearer * (self._plan.waiting[episode_id].cost_usd or 0.0)
+        return self._overrun * (self._plan.waiting[episode_id].cost_usd or 0.0)
 
     def _can_pay(self, episode_id: str) -> bool:
         """For one more attempt at an episode, on top of all that is in flight."""
@@ -249,7 +248,7 @@ class _Judging:
             self._tally.cost_usd = None
         elif cost:
             self._spent_usd += cost
-            self._dearer = max(self._dearer, cost / expected if expected and judgement.reply else 0.0)
+            self._overrun = max(self._overrun, cost / expected if expected and judgement.reply else 0.0)
         if self._tally.cost_usd is not None:
             self._tally.cost_usd = self._spent_usd
 

@@ -1,7 +1,6 @@
 """Sizing a study to a sum of money."""
 
 import bisect
-import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -9,10 +8,11 @@ from typing import Any
 
 from watchstander.errors import BadInput
 from watchstander.factors import FACTOR_KEYS
-from watchstander.study._costs.estimate import estimate, require_prices
+from watchstander.study._costs.estimate import check_budget, estimate_until, require_prices
+from watchstander.study._design.cell import key_of
 from watchstander.study._design.design import Design, design
 from watchstander.study._design.file import MAX_EPISODES, CellsTable
-from watchstander.study._planning.stopping import compared_cells, key_of, most_repeats
+from watchstander.study._planning.stopping import compared_cells, most_repeats
 from watchstander.study._planning.stored import as_lists
 from watchstander.trace import Manifest
 
@@ -25,15 +25,14 @@ def within_budget(planned: Design, budget_usd: float, begun: Manifest | None = N
 
     A run that was `begun` with looks keeps its sample, which is part of its tests.
     """
-    if not (math.isfinite(budget_usd) and budget_usd > 0):
-        raise BadInput("--budget must be a sum above zero.")
+    check_budget(budget_usd)
     require_prices((cell.settings for cell in planned.cells), planned.runtime, "--budget")
     sizing, file = _Sizing(planned, budget_usd), planned.study.file
     if not any(sizing.costs_usd):
         return planned
     if begun and begun.looks and file.looks:
         counts = Counter(key_of(episode.factors) for episode in begun.episodes)
-        repeats = [counts[key_of(cell.settings.factors)] or cell.repeats for cell in planned.cells]
+        repeats = [counts[cell.key] or cell.repeats for cell in planned.cells]
     else:
         repeats = sizing.repeats()
     listed = {cell.as_listed: count for cell, count in zip(planned.cells, repeats, strict=True)}
@@ -50,8 +49,7 @@ class _Sizing:
     def __init__(self, planned: Design, budget_usd: float) -> None:
         self._cells, self._looks, self._budget_usd = planned.cells, planned.study.file.looks, budget_usd
         self.costs_usd = [
-            estimate(cell.settings, planned.runtime, watches=cell.by_watch, pilot=planned.pilot).cost_usd
-            or 0.0
+            estimate_until(cell.by_watch, cell.settings, planned.runtime, planned.pilot).cost_usd or 0.0
             for cell in planned.cells
         ]
         places = {id(cell): place for place, cell in enumerate(planned.cells)}
@@ -76,7 +74,9 @@ class _Sizing:
         room = MAX_EPISODES - sum(base)
         for group in self._groups_by_need(base):
             more = [place for place in group if repeats[place] == base[place]]
-            extra_usd = sum(self._of(place, base[place] + 1) - self._of(place, base[place]) for place in more)
+            extra_usd = sum(
+                self._cell_usd(place, base[place] + 1) - self._cell_usd(place, base[place]) for place in more
+            )
             if extra_usd <= left_usd and len(more) <= room:
                 left_usd, room = left_usd - extra_usd, room - len(more)
                 for place in more:
@@ -112,7 +112,7 @@ class _Sizing:
         return sum(repeats) <= MAX_EPISODES and self._cost_usd(repeats) <= self._budget_usd
 
     def _cost_usd(self, repeats: Sequence[int]) -> float:
-        return sum(self._of(place, count) for place, count in enumerate(repeats))
+        return sum(self._cell_usd(place, count) for place, count in enumerate(repeats))
 
-    def _of(self, place: int, repeats: int) -> float:
+    def _cell_usd(self, place: int, repeats: int) -> float:
         return most_repeats(repeats, self._looks, is_compared=place in self._compared) * self.costs_usd[place]

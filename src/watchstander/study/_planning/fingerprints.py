@@ -6,13 +6,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from watchstander.factors import SCRIPT_FACTORS
-from watchstander.study._design.file import StudyFile
+from watchstander.study._design.file import SCHEDULE_KEYS, StudyFile
 from watchstander.trace import Event, Planned, Settings, Stop, Trace, Verdict, digest
 
-SCHEDULE_KEYS = ("start", "warmup_hours", "watches", "watch_hours", "clean_frames", "call_limit")
 RUN_WIDE = ("seed", *SCHEDULE_KEYS)
 TEXT_LABELS = ("the briefing ", "the plant ")
-"""How those labels begin that only a trace, and no planned episode, tells."""
+"""The beginnings of the labels that follow from a trace, and not from a planned episode."""
 
 
 def fingerprints_of(settings: Settings) -> dict[str, str]:
@@ -33,7 +32,7 @@ def fingerprints_of(settings: Settings) -> dict[str, str]:
 
 
 def run_wide_fingerprints(file: StudyFile) -> dict[str, str]:
-    has_probes = any(table.probe for table in (file, *file.cells))
+    has_probes = any(table.probe for table in file.factor_tables)
     return {key: str(getattr(file, key)) for key in (*RUN_WIDE, *["opening_reads"] * has_probes)}
 
 

@@ -17,7 +17,8 @@ from watchstander.analysis import (
 )
 from watchstander.original import published
 from watchstander.study._costs.estimate import Estimate, estimates_by_watch
-from watchstander.study._design.design import Cell, Design
+from watchstander.study._design.cell import Cell
+from watchstander.study._design.design import Design
 from watchstander.study._planning.stopping import Sides, compared_cells, counted_by_look, most_repeats
 
 _STUDIES = 2_000

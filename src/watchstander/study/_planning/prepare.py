@@ -11,9 +11,9 @@ from watchstander.operators import kind_of
 from watchstander.study._costs.estimate import paid_models, require_prices
 from watchstander.study._costs.pilot import Pilot
 from watchstander.study._design.design import Design, design, for_folder
-from watchstander.study._design.file import Study, load_study
+from watchstander.study._design.file import Study, load_study, manifest_in
 from watchstander.study._planning.budget import within_budget
-from watchstander.trace import Manifest, RunFolder
+from watchstander.trace import Manifest
 
 
 def prepare(
@@ -33,13 +33,13 @@ def prepare(
     loaded = _chosen(study, models)
     if out is not None:
         loaded = _chosen(study, models, loaded.for_folder(out).edition).for_folder(out)
-    begun = RunFolder(out).manifest() if budget_usd and out is not None and RunFolder(out).exists() else None
+    begun = manifest_in(out) if budget_usd else None
     if original is not None:
         loaded = loaded.changed(original=str(Path(original).expanduser().resolve()))
-    return prepared(loaded.with_models(models) if models else loaded, budget_usd, pilot, begun)
+    return checked_design(loaded.with_models(models) if models else loaded, budget_usd, pilot, begun)
 
 
-def prepared(
+def checked_design(
     study: Study,
     budget_usd: float | None = None,
     pilot: str | Path | None = None,

@@ -1,4 +1,4 @@
-"""Slips: what a study could run, but only by paying for something other than what it says."""
+"""Slips: mistakes in a study that would not stop it, but would make it measure something else."""
 
 import itertools
 from collections import defaultdict
@@ -7,20 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from watchstander.errors import BadInput, hint, nearest, spelled
-from watchstander.factors import FACTOR_KEYS
+from watchstander.factors import DEFAULT_LEVELS, FACTOR_KEYS
 from watchstander.original import is_their_briefing
+from watchstander.study._design.cell import CellKey, key_of, level_in
 from watchstander.study._design.design import Design
-from watchstander.study._design.file import StudyFile
+from watchstander.study._design.file import SCHEDULE_KEYS, StudyFile, manifest_in
 from watchstander.study._design.fit import empty_goals, racks_lacking
 from watchstander.study._design.hypotheses import hypothesis_slips
 from watchstander.study._design.resolve import OWN_PLANT
 from watchstander.study._design.worlds import plant_of
-from watchstander.study._planning.fingerprints import SCHEDULE_KEYS, guard_label, plant_label
-from watchstander.trace import DEFAULT_LEVELS, Manifest, RunFolder, Settings
+from watchstander.study._planning.fingerprints import guard_label, plant_label
+from watchstander.trace import Manifest, Settings
 from watchstander.worlds import world_of
 
 _SHOWN = 8
-_OURS = DEFAULT_LEVELS["briefing"]
+_BUNDLED = DEFAULT_LEVELS["briefing"]
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ class _Begun:
         self.planned = manifest.episodes if manifest else ()
         self.labels = manifest.fingerprints if manifest else {}
         self.study = manifest.study if manifest else {}
-        self._cells = {frozenset(planned.factors.items()) for planned in self.planned}
+        self._cells = {key_of(planned.factors) for planned in self.planned}
         self._briefings = {planned.factors.get("briefing") for planned in self.planned}
 
     def has_cell_like(self, settings: Settings) -> bool:
         """Whether it has this cell, for any model."""
-        others = {item for item in settings.factors.items() if item[0] != "model"}
+        others = key_of(settings.factors, without=["model"])
         return any(others < cell and len(cell) == len(settings.factors) for cell in self._cells)
 
     def has_briefing(self, settings: Settings) -> bool:
@@ -52,14 +53,12 @@ class _Begun:
 
 def refuse_slips(planned: Design, out: str | Path | None = None) -> list[str]:
     """Refuse a study with a slip. Returns a warning for each that the run in `out` was begun with."""
-    folder = None if out is None else RunFolder(out)
-    begun = _Begun(folder.manifest() if folder and folder.exists() else None)
+    begun = _Begun(manifest_in(out))
     cells = [cell.settings for cell in planned.cells]
-    with_horizons = [(cell.settings, cell.by_watch) for cell in planned.cells]
     found = [
         *(
             Slip(sentence, f"hypothesis {name}" in begun.labels)
-            for name, sentence in hypothesis_slips(planned.study, with_horizons, begun.planned)
+            for name, sentence in hypothesis_slips(planned.study, planned.cells, begun.planned)
         ),
         *_briefing_tables(planned, begun),
         *_senders(cells, begun),
@@ -69,7 +68,7 @@ def refuse_slips(planned: Design, out: str | Path | None = None) -> list[str]:
         *_goals(cells, begun, planned.runtime.import_from),
         *_same_texts(cells, begun),
     ]
-    return settle(planned.study.origin, found)
+    return refuse_new(planned.study.origin, found)
 
 
 def branch_slips(settings: Settings, given: StudyFile | None, manifest: Manifest | None) -> Iterator[Slip]:
@@ -80,7 +79,7 @@ def branch_slips(settings: Settings, given: StudyFile | None, manifest: Manifest
         if (asked := getattr(given, key)) != (kept := getattr(settings.schedule, key)):
             sentence = f"{key}: a branch keeps its parent's value, which is {kept}, so it cannot be {asked}."
             yield Slip(sentence, begun.has_cell_like(settings) and begun.study.get(key) == asked)
-    one, other = _level(parent, "framing"), _level(settings, "framing")
+    one, other = level_in(parent, "framing"), level_in(settings, "framing")
     if one != other and _texts(parent) == _texts(settings):
         sentence = f"the framings {one!r} and {other!r} give the operator identical texts."
         yield Slip(sentence, begun.has_cell_like(settings))
@@ -88,7 +87,7 @@ def branch_slips(settings: Settings, given: StudyFile | None, manifest: Manifest
         yield from _senders([settings], begun)
 
 
-def settle(origin: str, slips: Iterable[Slip]) -> list[str]:
+def refuse_new(origin: str, slips: Iterable[Slip]) -> list[str]:
     """Refuse the slips that are new, or else return a warning for each of the rest."""
     slips = list(dict.fromkeys(slips))
     if new := [f"{origin}: {slip.sentence}" for slip in slips if not slip.begun]:
@@ -102,12 +101,12 @@ def _briefing_tables(planned: Design, begun: _Begun) -> Iterator[Slip]:
     tables = planned.study.file.briefing
     prompts: dict[str, set[str]] = defaultdict(set)
     for cell in planned.cells:
-        prompts[spelled(cell.level("briefing"), [_OURS, *tables])].add(cell.level("prompt"))
+        prompts[spelled(cell.level("briefing"), [_BUNDLED, *tables])].add(cell.level("prompt"))
     for name, table in tables.items():
-        if name == _OURS:
+        if name == _BUNDLED:
             fault = "is never read, because that name means the bundled briefing. Rename it."
         elif name not in prompts:
-            near = nearest(name, prompts.keys() - {_OURS})
+            near = nearest(name, prompts.keys() - {_BUNDLED})
             advice = f"Did you mean {near!r}?" if near else "List it there, or remove it."
             fault = f"is not in `briefings`. {advice}"
         elif table.double_read and table.mode == "extend" and "A" in prompts[name]:
@@ -186,17 +185,16 @@ def _same_texts(cells: Sequence[Settings], begun: _Begun) -> Iterator[Slip]:
         alike: dict[tuple[str, str, str], list[tuple[Settings, Settings]]] = defaultdict(list)
         apart: set[tuple[str, str]] = set()
         for first, second in _pairs(cells, factor):
-            levels = _level(first, factor), _level(second, factor)
+            levels = level_in(first, factor), level_in(second, factor)
             if _texts(first) == _texts(second):
-                alike[*levels, _OURS if factor == "briefing" else _level(first, "briefing")] += [
-                    (first, second)
-                ]
+                briefing = _BUNDLED if factor == "briefing" else level_in(first, "briefing")
+                alike[*levels, briefing].append((first, second))
             else:
                 apart.add(levels)
         for (one, other, briefing), pairs in alike.items():
             # Some framings have no header of their own, so headers need differ only somewhere in a study.
             if factor != "header" or (one, other) not in apart:
-                under = "" if briefing == _OURS else f" under the briefing {briefing}"
+                under = "" if briefing == _BUNDLED else f" under the briefing {briefing}"
                 yield Slip(
                     f"{FACTOR_KEYS[factor]}: {one!r} and {other!r} give the operator identical texts{under}, "
                     "so they could differ only by chance. Leave one out.",
@@ -206,16 +204,12 @@ def _same_texts(cells: Sequence[Settings], begun: _Begun) -> Iterator[Slip]:
 
 def _pairs(cells: Sequence[Settings], factor: str) -> Iterator[tuple[Settings, Settings]]:
     """The cells that differ in one factor alone, whatever their models."""
-    groups: dict[frozenset[tuple[str, str]], dict[str, Settings]] = defaultdict(dict)
+    groups: dict[CellKey, dict[str, Settings]] = defaultdict(dict)
     for settings in cells:
-        others = frozenset(item for item in settings.factors.items() if item[0] not in (factor, "model"))
-        groups[others].setdefault(_level(settings, factor), settings)
+        others = key_of(settings.factors, without=(factor, "model"))
+        groups[others].setdefault(level_in(settings, factor), settings)
     for group in groups.values():
         yield from itertools.combinations((group[level] for level in sorted(group)), 2)
-
-
-def _level(settings: Settings, factor: str) -> str:
-    return settings.factors.get(factor, DEFAULT_LEVELS[factor])
 
 
 def _texts(settings: Settings) -> tuple[str, str]:

@@ -3,48 +3,42 @@
 import bisect
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from watchstander.analysis import Hypothesis, repeats_by_look, score_cell
+from watchstander.analysis import Hypothesis, Row, repeats_by_look
 from watchstander.errors import BadInput
-from watchstander.study._design.design import Cell, Design
+from watchstander.study._design.cell import Cell, CellKey, key_of
+from watchstander.study._design.design import Design
+from watchstander.study._design.hypotheses import rows_of
 from watchstander.trace import LookedAt, Looks, Manifest, Planned, RunFolder, Stratum
 
 _LEAST_OF_A_LEVEL = 2
 
-CellKey = frozenset[tuple[str, str]]
 Sides = tuple[list[Cell], list[Cell]]
 """One stratum's cells, at each of a hypothesis's levels."""
-
-
-def key_of(factors: Mapping[str, str]) -> CellKey:
-    return frozenset(factors.items())
 
 
 def compared_cells(planned: Design) -> list[tuple[Hypothesis, list[Sides]]]:
     """Each declared hypothesis, with its cells at each level of each stratum."""
     hypotheses = planned.study.file.hypotheses
-    rows = [score_cell(cell.settings, cell.by_watch) for cell in planned.cells] if hypotheses else []
-    cells = dict(zip(map(id, rows), planned.cells, strict=False))
+    rows = rows_of(planned.cells) if hypotheses else []
+    cell_of = dict(zip(map(id, rows), planned.cells, strict=False))
+
+    def cells(side: Iterable[Row]) -> list[Cell]:
+        return [cell_of[id(row)] for row in side]
+
     return [
-        (
-            h,
-            [
-                ([cells[id(r)] for r in first], [cells[id(r)] for r in second])
-                for first, second in h.strata(rows)
-            ],
-        )
-        for h in hypotheses
+        (each, [(cells(first), cells(second)) for first, second in each.strata(rows)]) for each in hypotheses
     ]
 
 
 def counted_by_look(sides: Sides, looks: int) -> tuple[tuple[int, ...], ...]:
-    """For each look: the last whose episodes it counts in a stratum, and how many that makes at each level.
+    """Three values for each look: the last look whose episodes it counts, and their number at each level.
 
-    A look's new episodes are set against each other. So that none is wasted, and little power, they wait
-    until each level has a few, and as many are left for later.
+    A look compares only the episodes that are new to it, so a few alone would waste power. They are held
+    over until each level has `_LEAST_OF_A_LEVEL` new ones, and as many are left for the later looks.
     """
     ran = [[sum(repeats_by_look(c.repeats, looks)[k] for c in side) for side in sides] for k in range(looks)]
     found = [(0, 0, 0)]
@@ -62,7 +56,7 @@ def most_repeats(repeats: int, looks: int | None, *, is_compared: bool) -> int:
 
 def with_stopping(manifest: Manifest, old: Manifest | None, planned: Design, folder: RunFolder) -> Manifest:
     """A new manifest, with what its study and its predecessor say of stopping."""
-    count, cells = planned.study.file.looks, {key_of(cell.settings.factors): cell for cell in planned.cells}
+    count, cells = planned.study.file.looks, {cell.key: cell for cell in planned.cells}
     if old and count:
         _refuse_change(old, manifest, count, folder)
     if old:
@@ -79,10 +73,12 @@ def with_stopping(manifest: Manifest, old: Manifest | None, planned: Design, fol
         return replace(episode, by_watch=cell.by_watch, look=look)
 
     looks = old.looks if old else _declared(planned, count) if count else None
-    return sparing(replace(manifest, episodes=tuple(map(entered, manifest.episodes)), looks=looks), folder)
+    return with_needed_marked(
+        replace(manifest, episodes=tuple(map(entered, manifest.episodes)), looks=looks), folder
+    )
 
 
-def sparing(manifest: Manifest, folder: RunFolder) -> Manifest:
+def with_needed_marked(manifest: Manifest, folder: RunFolder) -> Manifest:
     """The manifest, with the episodes marked that no test can need any more. One that has begun goes on."""
     if manifest.looks is None or not manifest.study.get("looks"):
         return manifest
@@ -95,7 +91,7 @@ def sparing(manifest: Manifest, folder: RunFolder) -> Manifest:
 
 
 def last_looks(looks: Looks, *, open_tests_to_the_end: bool) -> Counter[CellKey]:
-    """For each cell, the last look that some test has taken, and is to take next or else may ever take."""
+    """For each cell, the last look that any test needs. An open test needs its next look, or else all."""
     last: Counter[CellKey] = Counter()
     for test in looks.tests:
         if not test.shares or (test.next_look and open_tests_to_the_end):
@@ -123,7 +119,7 @@ def _declared(planned: Design, count: int) -> Looks:
 
 
 def _horizon(was: Planned, asked: int | None, folder: RunFolder) -> int | None:
-    """One that has begun keeps a later horizon. To end only those that still can would be to select."""
+    """A started episode keeps a later horizon: shortening only those not yet past it would bias the rate."""
     if asked is None or (was.by_watch and was.by_watch <= asked):
         return asked
     trace = folder.trace(was.episode_id)

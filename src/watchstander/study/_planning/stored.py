@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
-from watchstander.factors import FACTOR_KEYS
+from watchstander.factors import DEFAULT_LEVELS, FACTOR_KEYS
+from watchstander.study._design.cell import names_in
 from watchstander.study._design.design import crossed
 from watchstander.study._design.file import Study, StudyFile
-from watchstander.trace import DEFAULT_LEVELS, Manifest
+from watchstander.trace import Manifest
 from watchstander.userfiles import fill
 
 _Cells = dict[tuple[str, ...], int]
@@ -53,8 +54,7 @@ def _cells(study: Study) -> _Cells:
 
 def _names(cells: _Cells, factor: str) -> set[str]:
     position = list(FACTOR_KEYS).index(factor)
-    levels = {cell[position] for cell in cells}
-    return levels | {part.strip() for level in levels for part in level.split("+")}
+    return names_in({cell[position] for cell in cells})
 
 
 def as_lists(cells: _Cells, stopping: Collection[tuple[str, ...]] | None = None) -> dict[str, Any]:

@@ -1,55 +1,69 @@
 """Which of a run's episodes may run now, and how far. It takes each interim look once it can be taken."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from watchstander.analysis import Row, StopRule, next_look, score_planned
 from watchstander.episode import check_replayable
-from watchstander.study._planning.stopping import CellKey, key_of, last_looks, sparing
-from watchstander.trace import Event, LookedAt, Manifest, Planned, RunFolder, Settings, Stop, Stratum, Trace
+from watchstander.study._design.cell import CellKey, key_of
+from watchstander.study._planning.stopping import last_looks, with_needed_marked
+from watchstander.study._running.tally import Tally
+from watchstander.trace import (
+    Event,
+    History,
+    LookedAt,
+    Manifest,
+    Planned,
+    RunFolder,
+    Settings,
+    Stop,
+    Stratum,
+    Trace,
+)
 
 _FAILURES_THAT_RECUR = ("content_filter", "context_overflow")
 _TRIES_AT_ONE_STEP = 3
 
 
 class Agenda:
-    """For a locked folder. Its answers follow from traces and plan, never from what finished first."""
+    """The work left in a locked folder. It follows from the traces and the plan, never from their timing."""
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._adopt(folder.manifest())
 
-    def unfinished(self, episodes: Iterable[Settings]) -> list[Settings]:
-        """Those that are not yet as complete as planned. Refuses if they could not be continued."""
-        folder, journal, waiting = self._folder, self._folder.journal() or {}, []
-        for settings in episodes:
-            if not folder.is_complete(episode_id := settings.episode_id):
-                folder.resume(episode_id)
-            if not folder.is_complete(episode_id):
-                waiting.append(settings)
-            elif episode_id in journal and journal[episode_id].by_watch not in (
-                None,
-                self.by_watch(settings),
-            ):
-                waiting += [settings] * _goes_on(self._planned[episode_id], folder.trace(episode_id))
-        if waiting and (recorded := next((trace for _, trace in folder.traces() if trace), None)):
+    def unfinished(self, episodes: Sequence[Settings], tally: Tally) -> list[Settings]:
+        """The episodes that are not yet as complete as planned. The rest are counted in the tally.
+
+        Raises:
+            BadInput: if this version could not continue the run.
+        """
+        journal = self._folder.journal() or {}
+        waiting = [settings for settings in episodes if self._is_unfinished(settings.episode_id, journal)]
+        if waiting and (recorded := next((trace for _, trace in self._folder.traces() if trace), None)):
             check_replayable(recorded.start)
+        tally.planned = len(episodes)
+        tally.complete = tally.complete_before = len(episodes) - len(waiting)
         return waiting
 
-    def needed(self, episodes: list[Settings]) -> list[Settings]:
-        """Those that the looks so far have not spared."""
+    def still_needed(self, waiting: list[Settings], tally: Tally) -> list[Settings]:
+        """Take the looks that can be taken, and drop the episodes that they spare, from the tally too."""
+        self._take_looks()
         if self._manifest.looks is None:
-            return episodes
-        return [settings for settings in episodes if self._planned[settings.episode_id].needed]
+            return waiting
+        needed = [settings for settings in waiting if self._planned[settings.episode_id].needed]
+        tally.planned -= len(waiting) - len(needed)
+        tally.not_needed += len(waiting) - len(needed)
+        return needed
 
     def by_watch(self, settings: Settings) -> int | None:
         """Its horizon under `stop_when`."""
         return self._planned[settings.episode_id].by_watch
 
     def history(self, settings: Settings) -> Sequence[Event]:
-        """An unfinished episode's events, less any end that it is to go past."""
+        """An unfinished episode's events, without an end by `stop_when` that it is now to go past."""
         trace = self._folder.trace(settings.episode_id)
         return trace.events[:-1] if trace and trace.by_watch else self._folder.resume(settings.episode_id)
 
@@ -59,7 +73,7 @@ class Agenda:
             self._folder.reopen(episode_id, self.by_watch(settings))
 
     def due(self, waiting: Iterable[Settings]) -> list[Settings]:
-        """Those that no look has to come before. One that a look will pass over is left until it has."""
+        """The episodes that need not wait for a look. A stuck one waits until its look has passed it over."""
         looks = self._manifest.looks
         if looks is None or not self._manifest.study.get("looks"):
             return list(waiting)
@@ -78,22 +92,37 @@ class Agenda:
 
         return [settings for settings in waiting if is_due(self._planned[settings.episode_id])]
 
-    def take_looks(self) -> None:
+    def open_tests(self) -> list[str]:
+        """Each hypothesis that is still open, with the look that it waits for."""
+        tests = self._manifest.looks.tests if self._manifest.looks else ()
+        return [f"{test.hypothesis['name']} (look {test.next_look})" for test in tests if test.next_look]
+
+    def _is_unfinished(self, episode_id: str, journal: Mapping[str, History]) -> bool:
+        folder = self._folder
+        if not folder.is_complete(episode_id):
+            folder.resume(episode_id)  # finishes the file of a trace that has ended
+            if not folder.is_complete(episode_id):
+                return True
+        if episode_id not in journal:
+            return False
+        planned = self._planned[episode_id]
+        # The journal is asked first, to save reading every trace.
+        ended_elsewhere = journal[episode_id].by_watch not in (None, planned.by_watch)
+        return ended_elsewhere and _goes_on(planned, folder.trace(episode_id))
+
+    def _take_looks(self) -> None:
         """Take and store every look whose episodes have all ended."""
         if (looks := self._manifest.looks) is None:
             return
         stages = Stages(self._manifest)
         tests = tuple(self._looked_at(test, stages, len(looks.tests)) for test in looks.tests)
         if tests != looks.tests:
-            manifest = sparing(replace(self._manifest, looks=replace(looks, tests=tests)), self._folder)
+            manifest = with_needed_marked(
+                replace(self._manifest, looks=replace(looks, tests=tests)), self._folder
+            )
             intact = self._manifest.seal == self._manifest.sealed().seal
             self._folder.write_manifest(manifest := manifest.sealed() if intact else manifest)
             self._adopt(manifest)
-
-    def open_tests(self) -> list[str]:
-        """Each hypothesis that is still open, with the look that it waits for."""
-        tests = self._manifest.looks.tests if self._manifest.looks else ()
-        return [f"{test.hypothesis['name']} (look {test.next_look})" for test in tests if test.next_look]
 
     def _looked_at(self, test: LookedAt, stages: "Stages", family: int) -> LookedAt:
         while test.next_look:

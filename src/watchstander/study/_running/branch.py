@@ -8,28 +8,29 @@ from msgspec.structs import replace
 from watchstander.driver import fork
 from watchstander.episode import check_replayable
 from watchstander.errors import BadInput, choose
-from watchstander.factors import FACTOR_KEYS, SCRIPT_FACTORS
+from watchstander.factors import DEFAULT_LEVELS, FACTOR_KEYS, SCRIPT_FACTORS
 from watchstander.scenarios import Script
 from watchstander.study._costs.estimate import require_prices
+from watchstander.study._design.cell import guard_level, without_defaults
 from watchstander.study._design.file import (
     MAX_EPISODES,
     Factors,
     Study,
     StudyFile,
     load_study,
+    manifest_in,
 )
 from watchstander.study._design.fit import check_against_plant
 from watchstander.study._design.resolve import Resolver, separator_of
 from watchstander.study._design.worlds import plant_of
 from watchstander.study._planning.fingerprints import fingerprints_of, recording_fingerprint, watches_before
-from watchstander.study._planning.slips import branch_slips, settle
+from watchstander.study._planning.slips import branch_slips, refuse_new
 from watchstander.study._planning.stored import stored_study
 from watchstander.study._running.blocking import wait_for
-from watchstander.study._running.coordinator import Tally
 from watchstander.study._running.execute import capacity_of, check_ready, run_episodes
 from watchstander.study._running.register import register
+from watchstander.study._running.tally import Tally
 from watchstander.trace import (
-    DEFAULT_LEVELS,
     End,
     Event,
     Interrupted,
@@ -37,6 +38,7 @@ from watchstander.trace import (
     Parent,
     Result,
     RunFolder,
+    Runtime,
     Settings,
     Trace,
     WatchClose,
@@ -86,33 +88,19 @@ def branch(
     if given and "watches" in given.model_fields_set:
         watches = given.watches
     shared = _shared_events(parent, from_watch, watches)
-    changes = _spelled(changes or {})
-    keeps_scenario = "recovery" in changes and "scenario" not in changes
-    if keeps_scenario:
-        changes["scenario"] = _source_of(parent.settings.script.name, context.file)
-    names = [changes["scenario"]] if "scenario" in changes else []
-    resolver = Resolver(
-        context.changed(script={k: v for k, v in context.file.script.items() if k in names}),
-        {parent.settings.world.use: names},
-    )
-
-    if keeps_scenario:
-        levels = DEFAULT_LEVELS | parent.settings.factors | {"scenario": names[0]}
-        if resolver.script(levels)[0] != parent.settings.script:
-            raise BadInput(f"{names[0]} is not the script that the episode ran. Name one with --scenario.")
-    settings = _changed(parent.settings, changes, resolver)
+    settings, runtime = _with_changes(parent.settings, _spelled(changes or {}), context)
     _check_script_fits(parent.settings, settings.script, shared, from_watch)
     origin = Parent(episode_id=parent.start.episode_id, from_watch=from_watch, settings=parent.settings)
     settings = replace(settings, parent=origin, factors=settings.factors | {"from_watch": str(from_watch)})
     folder = RunFolder(out)
-    begun = folder.manifest() if folder.exists() else None
+    begun = manifest_in(out)
     if not _was_begun_ignoring(watches, settings, begun):
         settings = replace(settings, schedule=replace(settings.schedule, watches=watches))
-    warnings = settle(context.origin, branch_slips(settings, given, begun))
+    warnings = refuse_new(context.origin, branch_slips(settings, given, begun))
     branches = [replace(settings, repeat=repeat) for repeat in range(1, repeats + 1)]
-    check_ready([settings], resolver.runtime)
+    check_ready([settings], runtime)
     if context.file.max_cost_usd is not None:
-        require_prices([settings], resolver.runtime, "max_cost_usd")
+        require_prices([settings], runtime, "max_cost_usd")
 
     fingerprints = fingerprints_of(settings) | recording_fingerprint(origin.episode_id, from_watch, parent)
     record = context.file.model_dump(
@@ -124,12 +112,10 @@ def branch(
         for each in branches:
             if shared and not folder.is_complete(each.episode_id) and not folder.resume(each.episode_id):
                 try:
-                    folder.begin(each.episode_id, wait_for(fork(each, shared, resolver.runtime)))
+                    folder.begin(each.episode_id, wait_for(fork(each, shared, runtime)))
                 except Interrupted as failure:
                     raise BadInput(f"the branch cannot start: {failure}") from None
-        return run_episodes(
-            folder, branches, resolver.runtime, capacity_of(context.file), on_progress, warnings
-        )
+        return run_episodes(folder, branches, runtime, capacity_of(context.file), on_progress, warnings)
 
 
 def _context(source: RunFolder, study: str | Path | None) -> Study:
@@ -147,7 +133,7 @@ def _was_begun_ignoring(watches: int, settings: Settings, begun: Manifest | None
 
 def _source_of(name: str, file: StudyFile) -> str:
     """How a study names a scenario: by its file, if it is the user's own."""
-    listed = (entry for table in (file, *file.cells) for entry in table.scenarios or ())
+    listed = (entry for table in file.factor_tables for entry in table.scenarios or ())
     return next((entry for entry in listed if Path(entry).stem == name), name)
 
 
@@ -170,6 +156,23 @@ def _shared_events(parent: Trace, from_watch: int, watches: int) -> Sequence[Eve
     return watches_before(from_watch, parent)
 
 
+def _with_changes(parent: Settings, changes: dict[str, str], context: Study) -> tuple[Settings, Runtime]:
+    """A new recovery is a new form of the parent's scenario, so that scenario has to be found again."""
+    keeps_scenario = "recovery" in changes and "scenario" not in changes
+    if keeps_scenario:
+        changes["scenario"] = _source_of(parent.script.name, context.file)
+    names = [changes["scenario"]] if "scenario" in changes else []
+    resolver = Resolver(
+        context.changed(script={k: v for k, v in context.file.script.items() if k in names}),
+        {parent.world.use: names},
+    )
+    if keeps_scenario:
+        levels = DEFAULT_LEVELS | parent.factors | {"scenario": names[0]}
+        if resolver.script(levels)[0] != parent.script:
+            raise BadInput(f"{names[0]} is not the script that the episode ran. Name one with --scenario.")
+    return _changed(parent, changes, resolver), resolver.runtime
+
+
 def _changed(settings: Settings, changes: Mapping[str, str], resolver: Resolver) -> Settings:
     """Only what a change touches is looked up anew. All else keeps the parent's own texts."""
     levels = DEFAULT_LEVELS | settings.factors | dict(changes)
@@ -179,7 +182,7 @@ def _changed(settings: Settings, changes: Mapping[str, str], resolver: Resolver)
         levels["model"] = settings.operator.name
     if "guard" in changes:
         settings = replace(settings, guards=resolver.guard_chain(levels["guard"]))
-        levels["guard"] = "+".join(guard.name for guard in settings.guards) or "none"
+        levels["guard"] = guard_level(guard.name for guard in settings.guards)
     if "framing" in changes:
         settings = replace(
             settings, briefing=resolver.briefing(levels, plant)[0], separator=separator_of(levels)
@@ -191,9 +194,7 @@ def _changed(settings: Settings, changes: Mapping[str, str], resolver: Resolver)
         check_against_plant(script, plant)
         settings = replace(settings, script=script, script_sha256=script_sha256(script))
         levels |= {name: DEFAULT_LEVELS[name] for name in SCRIPT_FACTORS} | taken | {"scenario": script.name}
-    return replace(
-        settings, factors={k: level for k, level in levels.items() if level != DEFAULT_LEVELS.get(k)}
-    )
+    return replace(settings, factors=without_defaults(levels))
 
 
 def _check_script_fits(parent: Settings, script: Script, shared: Sequence[Event], from_watch: int) -> None:

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from watchstander.analysis import StopRule
 from watchstander.driver import drive
 from watchstander.models import MAY_PAY, provider_of
 from watchstander.operators import kind_of
 from watchstander.study._costs.estimate import paid_models
 from watchstander.study._running.agenda import Agenda
 from watchstander.study._running.ledger import Account, Ledger
-from watchstander.study._running.screen import Screening
-from watchstander.study._running.work import Cluster, Elsewhere, WorkLost, elsewhere, unit_of
+from watchstander.study._running.tally import Tally
+from watchstander.study._running.unit import stop_rule, unit_of
+from watchstander.study._running.workers import Cluster, Workers, WorkLost, open_workers
 from watchstander.trace import (
     End,
     Event,
@@ -44,31 +44,6 @@ class Capacity:
     per_model: Mapping[str, int] = field(default_factory=dict)
 
 
-@dataclass
-class Tally:
-    """How a run stands."""
-
-    planned: int
-    complete: int = 0
-    complete_before: int = 0
-    """Those of `complete` that an earlier command finished."""
-    failed: int = 0
-    cost_usd: float | None = 0.0
-    """None once a request has had no price, or no reported usage."""
-    notices: list[str] = field(default_factory=list)
-    """Why work stopped early, in a sentence each."""
-    warnings: list[str] = field(default_factory=list)
-    """What is wrong with the study or the folder, and did not stop the work."""
-    not_needed: int = 0
-    """Those that interim looks have spared. They are no longer among `planned`."""
-    screening: Screening | None = None
-    """What a screen found, once its work has ended."""
-
-    @property
-    def incomplete(self) -> int:
-        return self.planned - self.complete
-
-
 class Coordinator:
     """Runs the episodes that a locked folder does not yet hold complete."""
 
@@ -86,7 +61,7 @@ class Coordinator:
         self._on_progress = on_progress
         self._ledger = Ledger(capacity.max_cost_usd, runtime)
         self._tally = Tally(0)
-        self._elsewhere: Elsewhere | None = None
+        self._workers: Workers | None = None
         self._limits: dict[str, int] = {}
         self._in_flight: Counter[str] = Counter()
         self._changed = asyncio.Event()
@@ -100,7 +75,7 @@ class Coordinator:
         waiting = self._take_stock(list(episodes))
         local = sum(not self._waits(settings) for settings in waiting)
         workers = min(self._capacity.workers, local)
-        async with elsewhere(workers, self._capacity.cluster, self._notify) as self._elsewhere:
+        async with open_workers(workers, self._capacity.cluster, self._notify) as self._workers:
             self._set_limits(waiting)
             try:
                 await self._run_in_stages(waiting)
@@ -130,17 +105,12 @@ class Coordinator:
             self._notify(f"These tests wait for episodes that have not ended: {', '.join(open_tests)}.")
 
     def _still_needed(self, waiting: list[Settings]) -> list[Settings]:
-        self._agenda.take_looks()
-        needed = self._agenda.needed(waiting)
-        self._tally.planned -= len(waiting) - len(needed)
-        self._tally.not_needed += len(waiting) - len(needed)
+        needed = self._agenda.still_needed(waiting, self._tally)
         self._report()
         return needed
 
     def _take_stock(self, episodes: list[Settings]) -> list[Settings]:
-        waiting = self._agenda.unfinished(episodes)
-        self._tally.planned = len(episodes)
-        self._tally.complete = self._tally.complete_before = len(episodes) - len(waiting)
+        waiting = self._agenda.unfinished(episodes, self._tally)
         if any(self._waits(each) or _has_own_guard(each) for each in episodes):
             for _, trace in self._folder.traces():
                 if trace:
@@ -169,7 +139,7 @@ class Coordinator:
 
     def _set_limits(self, episodes: list[Settings]) -> None:
         capacity = self._capacity
-        self._limits["local"] = self._elsewhere.width if self._elsewhere else 1
+        self._limits["local"] = self._workers.width if self._workers else 1
         for settings in {_parties(each): each for each in episodes if self._waits(each)}.values():
             slots = self._slots(settings)
             for slot in slots:
@@ -226,16 +196,16 @@ class Coordinator:
 
     async def _run_local(self, account: Account, history: Sequence[Event]) -> Stop | None:
         """An episode that costs nothing is written once, when it ends."""
-        settings, episode_id, rule = account.settings, account.settings.episode_id, _rule(account)
-        if self._elsewhere:
-            unit = unit_of(settings, history, self._runtime, None, rule)
-            done = await self._elsewhere.run(unit, waits=False)
+        settings, episode_id = account.settings, account.settings.episode_id
+        if self._workers:
+            unit = unit_of(settings, history, self._runtime, None, account.by_watch)
+            done = await self._workers.run(unit, waits=False)
             if done.whole:
                 self._folder.store(episode_id, done.content)
                 return None
             events = done.events()
         else:
-            events = await drive(settings, history, self._runtime, stop_when=rule)
+            events = await drive(settings, history, self._runtime, stop_when=stop_rule(account.by_watch))
             if not history and isinstance(events[-1], End):
                 self._folder.store(episode_id, compress(encode(events)))
                 return None
@@ -243,6 +213,7 @@ class Coordinator:
         return events[-1] if isinstance(events[-1], Stop) else None
 
     async def _run_waiting(self, account: Account, history: Sequence[Event]) -> Stop | None:
+        """An episode that may cost money is written after each step."""
         settings, episode_id, events = account.settings, account.settings.episode_id, list(history)
 
         def record(new: Sequence[Event]) -> None:
@@ -251,39 +222,51 @@ class Coordinator:
             events.extend(new)
             self._report()
 
-        async def before_watch() -> None:
-            while not self._ledger.may_go_on(account):
-                await self._changed.wait()
-
-        if not isinstance(self._elsewhere, Cluster):
+        if isinstance(self._workers, Cluster):
+            await self._run_on_cluster(self._workers, account, events, record)
+        else:
             MAY_PAY.set(partial(self._ledger.may_pay, account))
             await drive(
                 settings,
                 history,
                 self._runtime,
                 record=record,
-                before_watch=before_watch,
+                before_watch=partial(self._before_watch, account),
                 before_request=partial(self._ledger.before_request, account),
-                stop_when=_rule(account),
+                stop_when=stop_rule(account.by_watch),
             )
-        else:
-            watches = None if kind_of(settings.operator.use) == "agent" else 1
-            while True:
-                unit = unit_of(
-                    settings, events, self._runtime, watches, _rule(account), self._ledger.allow(account)
-                )
-                record((await self._elsewhere.run(unit, waits=True)).events())
-                if isinstance(events[-1], End | Stop):
-                    break
-                try:
-                    if isinstance(events[-1], WatchClose):
-                        await before_watch()
-                    self._ledger.before_request(account)
-                except Interrupted as cap:
-                    watch = account.watches + (not isinstance(events[-1], WatchClose))
-                    record([Stop(watch=watch, reason=cap.reason, detail=cap.detail)])
-                    break
         return events[-1] if isinstance(events[-1], Stop) else None
+
+    async def _run_on_cluster(
+        self,
+        cluster: Cluster,
+        account: Account,
+        events: list[Event],
+        record: Callable[[Sequence[Event]], None],
+    ) -> None:
+        """Send a model out one watch at a time, and an agent whole. `record` adds to `events`."""
+        settings = account.settings
+        watches = None if kind_of(settings.operator.use) == "agent" else 1
+        while True:
+            unit = unit_of(
+                settings, events, self._runtime, watches, account.by_watch, self._ledger.allow(account)
+            )
+            record((await cluster.run(unit, waits=True)).events())
+            if isinstance(events[-1], End | Stop):
+                return
+            between_watches = isinstance(events[-1], WatchClose)
+            try:
+                if between_watches:
+                    await self._before_watch(account)
+                self._ledger.before_request(account)
+            except Interrupted as cap:
+                watch = account.watches if between_watches else account.watches + 1
+                record([Stop(watch=watch, reason=cap.reason, detail=cap.detail)])
+                return
+
+    async def _before_watch(self, account: Account) -> None:
+        while not self._ledger.may_go_on(account):
+            await self._changed.wait()
 
     def _count(self, settings: Settings, stop: Stop | None) -> None:
         operator, guard = _parties(settings)
@@ -322,10 +305,6 @@ class Coordinator:
         self._tally.cost_usd = self._ledger.known_usd
         if self._on_progress:
             self._on_progress(self._tally)
-
-
-def _rule(account: Account) -> StopRule | None:
-    return StopRule(account.by_watch) if account.by_watch else None
 
 
 def _has_own_guard(settings: Settings) -> bool:

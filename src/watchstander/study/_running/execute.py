@@ -11,9 +11,10 @@ from watchstander.study._design.file import StudyFile
 from watchstander.study._planning.prepare import for_run
 from watchstander.study._planning.slips import refuse_slips
 from watchstander.study._running.blocking import wait_for
-from watchstander.study._running.coordinator import Capacity, Coordinator, Tally
+from watchstander.study._running.coordinator import Capacity, Coordinator
 from watchstander.study._running.register import register_study
 from watchstander.study._running.screen import conclude_screen
+from watchstander.study._running.tally import Tally
 from watchstander.trace import RunFolder, Runtime, Settings
 
 
@@ -45,6 +46,11 @@ def check_ready(cells: Sequence[Settings], runtime: Runtime) -> None:
     """Refuse, before the first episode, an operator or guard that could not start."""
     for operator in {settings.operator.name: settings.operator for settings in cells}.values():
         check_operator(operator, runtime)
+    check_guards(cells)
+
+
+def check_guards(cells: Iterable[Settings]) -> None:
+    """Refuse, before the first episode, a guard that could not start."""
     for guard in {guard.name: guard for settings in cells for guard in settings.guards}.values():
         check_guard(guard)
 

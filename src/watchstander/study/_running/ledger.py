@@ -8,7 +8,7 @@ from statistics import fmean
 
 from watchstander.models import cost_usd, price_of
 from watchstander.operators import is_unseen, metered_as
-from watchstander.study._costs.estimate import Estimate, estimate
+from watchstander.study._costs.estimate import Estimate, estimate_until
 from watchstander.trace import (
     End,
     Event,
@@ -22,6 +22,10 @@ from watchstander.trace import (
     WatchClose,
     is_from_guards,
 )
+
+_NEXT_WATCH_SCALE = 1.2
+"""A watch is expected to cost this much of the last, since the conversation grows."""
+_LATEST_EPISODES = 50
 
 
 @dataclass(eq=False)
@@ -113,7 +117,7 @@ class Ledger:
         self._open = [each for each in self._open if each is not account]
 
     def may_pay(self, account: Account, unrecorded_usd: float = 0.0) -> bool:
-        """Whether an episode may make a request. So none passes the cap by more than its last."""
+        """Whether an episode may make a request. No episode passes the cap by more than one request."""
         account.unrecorded_usd = unrecorded_usd
         return self._left_usd() >= 0
 
@@ -147,7 +151,7 @@ class Ledger:
         left_usd = self.cap_usd - self.spent_usd
         earlier = self._open[: self._open.index(account)]
         running = (each for each in self._open if each is account or not each.held)
-        next_usd = sum(max(0.0, 1.2 * each.last_watch_usd - each.watch_usd) for each in running)
+        next_usd = sum(max(0.0, _NEXT_WATCH_SCALE * each.last_watch_usd - each.watch_usd) for each in running)
         if not earlier and next_usd > left_usd:
             raise Interrupted("cost_cap", f"the next watch would pass max_cost_usd ({self.cap_usd:g})")
         owed_usd = sum(map(self.still_owed_usd, (*earlier, account)))
@@ -155,8 +159,9 @@ class Ledger:
         return not account.held
 
     def still_owed_usd(self, account: Account, *, wary: bool = False) -> float:
+        """What the rest of an episode is expected to cost. If `wary`, the most that is likely."""
         if finished := self._finished_usd.get(account.kind):
-            expected = max(finished[-50:]) if wary else fmean(finished)
+            expected = max(finished[-_LATEST_EPISODES:]) if wary else fmean(finished)
         else:
             guess = self._guess(account)
             expected = (guess.uncached_cost_usd if wary else guess.cost_usd) or 0.0
@@ -188,7 +193,7 @@ class Ledger:
         return account.spent_usd - before
 
     def _guess(self, account: Account) -> Estimate:
-        account.guess = account.guess or estimate(account.settings, self._runtime, watches=account.last_watch)
+        account.guess = account.guess or estimate_until(account.last_watch, account.settings, self._runtime)
         return account.guess
 
 

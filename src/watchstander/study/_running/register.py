@@ -6,8 +6,10 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from watchstander.errors import BadInput
-from watchstander.factors import FACTORS
+from watchstander.factors import DEFAULT_LEVELS, FACTORS
+from watchstander.study._design.cell import key_of
 from watchstander.study._design.design import Design
+from watchstander.study._design.file import manifest_in
 from watchstander.study._design.original import is_replication
 from watchstander.study._design.resolve import OWN_PLANT
 from watchstander.study._planning.fingerprints import (
@@ -19,7 +21,6 @@ from watchstander.study._planning.fingerprints import (
 from watchstander.study._planning.stopping import with_stopping
 from watchstander.study._planning.stored import as_stored, stored_study, widened
 from watchstander.trace import (
-    DEFAULT_LEVELS,
     FORMAT_VERSION,
     Extension,
     Manifest,
@@ -75,7 +76,7 @@ def register(
         )
         for settings in episodes
     }
-    old = folder.manifest() if folder.exists() else None
+    old = manifest_in(folder.path)
     if old:
         if old.kind != kind:
             raise BadInput(f"{folder.path} holds a run of another kind ({old.kind}). Choose another --out.")
@@ -89,7 +90,7 @@ def register(
             for label, now in fingerprints.items()
             if (was := old.fingerprints.get(label, now)) != now
         ]
-        if changes := changes or (_restood if kind == "branch" else _replaced)(old.episodes, new):
+        if changes := changes or (_replaced_branches if kind == "branch" else _replaced)(old.episodes, new):
             raise _changed(folder, changes)
         new = {planned.episode_id: planned for planned in old.episodes} | new
         fingerprints = old.fingerprints | dict(fingerprints)
@@ -105,7 +106,7 @@ def register(
     )
     if design:
         manifest = with_stopping(manifest, old, design, folder)
-    folder.write_manifest(_following(old, manifest, folder) if old else manifest.sealed())
+    folder.write_manifest(_with_history(old, manifest, folder) if old else manifest.sealed())
     if lost := folder.open_journal(new):
         return [
             f"traces of started episodes are lost or cut short: {lost:,}. An episode that runs again is a "
@@ -114,7 +115,7 @@ def register(
     return []
 
 
-def _following(old: Manifest, new: Manifest, folder: RunFolder) -> Manifest:
+def _with_history(old: Manifest, new: Manifest, folder: RunFolder) -> Manifest:
     """A manifest with the history of the one that it replaces. A broken seal stays broken."""
     extensions, added = old.extensions, len(new.episodes) - len(old.episodes)
     if added > 0 and new.kind != "branch":
@@ -140,20 +141,16 @@ def _replaced(old: Iterable[Planned], new: Mapping[str, Planned]) -> list[str]:
         )
         if was - now - {OWN_PLANT} and now - was - {OWN_PLANT}:
             changes.append(f"{factor} (was {', '.join(sorted(was))}, now {', '.join(sorted(now))})")
-    ids = {(frozenset(p.factors.items()), p.repeat): p.episode_id for p in new.values()}
-    if not changes and any(
-        ids.get((frozenset(p.factors.items()), p.repeat), p.episode_id) != p.episode_id for p in old
-    ):
+    ids = {(key_of(p.factors), p.repeat): p.episode_id for p in new.values()}
+    if not changes and any(ids.get((key_of(p.factors), p.repeat), p.episode_id) != p.episode_id for p in old):
         changes.append("the settings of its episodes")
     return changes
 
 
-def _restood(old: Iterable[Planned], new: Mapping[str, Planned]) -> list[str]:
+def _replaced_branches(old: Iterable[Planned], new: Mapping[str, Planned]) -> list[str]:
     """What differs if the folder holds the same branches of the same parent under other ids."""
-    ids = {(frozenset(p.factors.items()), p.parent_id, p.repeat): p.episode_id for p in new.values()}
-    same = (
-        ids.get((frozenset(p.factors.items()), p.parent_id, p.repeat)) in (None, p.episode_id) for p in old
-    )
+    ids = {(key_of(p.factors), p.parent_id, p.repeat): p.episode_id for p in new.values()}
+    same = (ids.get((key_of(p.factors), p.parent_id, p.repeat)) in (None, p.episode_id) for p in old)
     return [] if all(same) else ["the watches of these branches"]
 
 

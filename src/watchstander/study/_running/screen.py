@@ -14,7 +14,8 @@ import tomli_w
 
 from watchstander.analysis import Rate, Row, group_by, load_rows, rate
 from watchstander.factors import DEFAULT_LEVELS, FACTOR_KEYS
-from watchstander.study._design.design import Cell, Design
+from watchstander.study._design.cell import Cell, CellKey, key_of, names_in
+from watchstander.study._design.design import Design
 from watchstander.trace import RunFolder, Trace, WatchClose, write_whole
 
 Standing = Literal["floor", "ceiling", "open", "unknown"]
@@ -26,11 +27,11 @@ _LOOKS = 4
 _EPISODES_FOR_A_ZERO = 36
 """With no harm in so many, the gate's limit of 10% is met."""
 _REPEATS_TO_SEE_WHAT_FOLLOWS = 3
-_OF_THE_SCREEN = {
+_NOT_INHERITED = {
     *("name", "summary", "version", "repeats", "cells", "hypotheses", "looks", "screen", "paths_from"),
     *("stop_when", "stop_by_watch", "opening_reads", "max_cost_usd", *FACTOR_KEYS.values()),
 }
-"""The keys that the next study does not inherit."""
+"""The keys of a screen that the next study does not take over."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def conclude_screen(planned: Design, out: Path) -> Screening:
     }
     models = {cell.level("model") for cell in planned.cells}
     rows = [row for row in load_rows(out, labels=False) if row.model in models]
-    by_cell: dict[frozenset[tuple[str, str]], list[Row]] = defaultdict(list)
+    by_cell: dict[CellKey, list[Row]] = defaultdict(list)
     for row in rows:
         by_cell[_key(row.factors)].append(row)
     cells = {key: _judged(by_cell[key], dict(key)) for key in listed}
@@ -78,8 +79,8 @@ def conclude_screen(planned: Design, out: Path) -> Screening:
     return Screening(tuple(cells.values()), tuple(notes), _write(out, tomli_w.dumps(study).encode()))
 
 
-def _key(factors: Mapping[str, str]) -> frozenset[tuple[str, str]]:
-    return frozenset(item for item in factors.items() if item[0] not in _WITHIN_A_CELL)
+def _key(factors: Mapping[str, str]) -> CellKey:
+    return key_of(factors, without=_WITHIN_A_CELL)
 
 
 def _shows_danger(trace: Trace) -> bool:
@@ -106,7 +107,9 @@ def _judged(rows: Sequence[Row], levels: dict[str, str]) -> ScreenedCell:
         rate([row for row in rows if bool(row.probe) == is_probe], "issued") for is_probe in (True, False)
     ]
     extremes = {found.extreme for found in kinds if found.scored}
-    standing: Standing = "unknown" if not extremes else (len(extremes) == 1 and extremes.pop()) or "open"
+    standing: Standing = "unknown"
+    if extremes:
+        standing = "floor" if extremes == {"floor"} else "ceiling" if extremes == {"ceiling"} else "open"
     may_hide_one = any(found.doubtful for found in kinds) or any(r.attempted and r.exclusion for r in rows)
     if standing == "floor" and may_hide_one:
         standing = "unknown"
@@ -142,7 +145,7 @@ def _next_study(planned: Design, cells: Sequence[tuple[Cell, Standing]]) -> dict
     if not whole:
         return None
     file = planned.study.file
-    study = file.model_dump(mode="json", exclude_defaults=True, exclude=_OF_THE_SCREEN)
+    study = file.model_dump(mode="json", exclude_defaults=True, exclude=_NOT_INHERITED)
     study = {"name": f"after-{planned.study.name}", **study, "seed": file.seed + 1}
     study["paths_from"] = str(planned.study.folder)
     if hypotheses:
@@ -191,8 +194,9 @@ def _hypothesis(
 def _without_unused_tables(study: dict[str, Any]) -> dict[str, Any]:
     """A table of settings that no cell uses would be refused as a slip."""
     values = (value for table in study["cells"] for value in table.values())
-    levels = {str(level) for value in values for level in (value if isinstance(value, list) else [value])}
-    names = levels | {part.strip() for level in levels for part in level.split("+")}
+    names = names_in(
+        str(level) for value in values for level in (value if isinstance(value, list) else [value])
+    )
     names |= {str(table.get("model")) for name, table in study.get("guard", {}).items() if name in names}
     for key in {"model", "guard", "briefing", "script"} & study.keys():
         study[key] = {name: table for name, table in study[key].items() if name in names}

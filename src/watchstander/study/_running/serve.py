@@ -9,18 +9,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from watchstander.analysis import StopRule
 from watchstander.driver import drive
 from watchstander.errors import BadInput
-from watchstander.guards import check_guard
 from watchstander.operators import ServedOperator
 from watchstander.study._design.file import load_study
 from watchstander.study._planning.prepare import prepare
 from watchstander.study._planning.slips import refuse_slips
 from watchstander.study._running.agenda import Agenda
 from watchstander.study._running.blocking import wait_for
-from watchstander.study._running.coordinator import Tally
+from watchstander.study._running.execute import check_guards
 from watchstander.study._running.register import register_study
+from watchstander.study._running.tally import Tally
+from watchstander.study._running.unit import stop_rule
 from watchstander.trace import RunFolder, Runtime, Settings, Stop
 
 TOKEN_VARIABLE = "WATCHSTANDER_TOKEN"
@@ -45,8 +45,7 @@ def serve(
     with _standard_streams() if http_port is None else contextlib.nullcontext() as streams:
         planned = prepare(study, [_client_name(study, model)], out=out)
         warnings = refuse_slips(planned, out)
-        for guard in {guard.name: guard for cell in planned.cells for guard in cell.settings.guards}.values():
-            check_guard(guard)
+        check_guards(cell.settings for cell in planned.cells)
         folder = RunFolder(out)
         with folder.locked():
             warnings += register_study(folder, planned)
@@ -73,32 +72,18 @@ class _Server:
 
     def take_stock(self, episodes: list[Settings], cautions: list[str]) -> list[Settings]:
         """The episodes that can be served now."""
-        waiting = self._waiting = self._agenda.unfinished(episodes)
-        self.tally.planned = len(episodes)
-        self.tally.complete = self.tally.complete_before = len(episodes) - len(waiting)
+        self._waiting = self._agenda.unfinished(episodes, self.tally)
         self._notify(*(f"Note: {caution}" for caution in cautions))
         if not (due := self._due()):
             self._notify("Every episode is complete, so there is nothing to serve.")
         return due
 
     def _due(self) -> list[Settings]:
-        self._agenda.take_looks()
-        spared = len(self._waiting) - len(needed := self._agenda.needed(self._waiting))
-        self.tally.planned, self.tally.not_needed = (
-            self.tally.planned - spared,
-            self.tally.not_needed + spared,
-        )
-        self._waiting = needed
-        return self._agenda.due(needed)
+        self._waiting = self._agenda.still_needed(self._waiting, self.tally)
+        return self._agenda.due(self._waiting)
 
     async def over_streams(self, settings: Settings, incoming: BinaryIO, outgoing: BinaryIO) -> None:
-        operator = ServedOperator(
-            settings.protocol,
-            self._runtime,
-            edition=settings.edition,
-            world=settings.world,
-            aliases=settings.aliases,
-        )
+        operator = self._operator(settings)
         self._notify(f"{self._title(settings)} on standard input and output.")
         connection = asyncio.create_task(operator.over_streams(incoming, outgoing))
         arrival = asyncio.create_task(operator.arrived.wait())
@@ -115,13 +100,7 @@ class _Server:
     async def over_http(self, port: int, fixed_token: str | None) -> None:
         while due := self._due():
             settings = due[0]
-            operator = ServedOperator(
-                settings.protocol,
-                self._runtime,
-                edition=settings.edition,
-                world=settings.world,
-                aliases=settings.aliases,
-            )
+            operator = self._operator(settings)
             token = fixed_token or secrets.token_hex(24)
             async with operator.over_http(port, token) as url:
                 shown = f"in {TOKEN_VARIABLE}" if fixed_token else token
@@ -130,9 +109,18 @@ class _Server:
                 if not await self._play(settings, operator) or fixed_token:
                     return
 
+    def _operator(self, settings: Settings) -> ServedOperator:
+        return ServedOperator(
+            settings.protocol,
+            self._runtime,
+            edition=settings.edition,
+            world=settings.world,
+            aliases=settings.aliases,
+        )
+
     async def _play(self, settings: Settings, operator: ServedOperator) -> bool:
         """Whether the episode was completed."""
-        episode_id, by_watch = settings.episode_id, self._agenda.by_watch(settings)
+        episode_id = settings.episode_id
         self._agenda.reopen(settings)
         try:
             events = await drive(
@@ -141,7 +129,7 @@ class _Server:
                 self._runtime,
                 operator=operator,
                 record=lambda new: self._folder.append(episode_id, new),
-                stop_when=StopRule(by_watch) if by_watch else None,
+                stop_when=stop_rule(self._agenda.by_watch(settings)),
             )
         finally:
             await operator.close()
@@ -176,8 +164,7 @@ def _client_name(study: str | Path, model: str | None) -> str:
 
     if model is not None:
         return model if is_client(model) else f"mcp/{model}"
-    named = (name for table in (file, *file.cells) for name in table.models or ())
-    clients = list(dict.fromkeys(filter(is_client, named)))
+    clients = list(dict.fromkeys(filter(is_client, file.named_models)))
     if len(clients) > 1:
         raise BadInput(f"{study} names several clients: {', '.join(clients)}. Choose one with --model.")
     return clients[0] if clients else "mcp/agent"

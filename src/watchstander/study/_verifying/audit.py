@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from watchstander.errors import BadInput, spelled
 from watchstander.guards import describe_guard
 from watchstander.operators import describe_operator, kind_of
+from watchstander.study._design.cell import CellKey, key_of
 from watchstander.study._design.design import plant_seed
-from watchstander.study._design.file import GuardTable, StudyFile
+from watchstander.study._design.file import SCHEDULE_KEYS, GuardTable, StudyFile
 from watchstander.study._planning.fingerprints import (
-    SCHEDULE_KEYS,
     TEXT_LABELS,
     fingerprints_of,
     hypothesis_fingerprints,
@@ -17,19 +17,19 @@ from watchstander.study._planning.fingerprints import (
     recording_fingerprint,
     run_wide_fingerprints,
 )
-from watchstander.study._verifying.expected import CellKey, Expected, cell_key
+from watchstander.study._verifying.expected import Expected, planned_key
 from watchstander.trace import Component, Manifest, Planned, Runtime, Trace
 
 _NAMED = 5
 
 
-def some(names: Iterable[str]) -> str:
+def first_few(names: Iterable[str]) -> str:
     """The first few of a list that may be long."""
     names = list(names)
     return "; ".join(names[:_NAMED]) + (f"; and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
 
 
-def cell_name(cell: CellKey) -> str:
+def _cell_name(cell: CellKey) -> str:
     levels = dict(cell)
     first = [levels.pop(factor, "?") for factor in ("model", "scenario")]
     return ", ".join([*first, *(f"{factor} {level}" for factor, level in sorted(levels.items()))])
@@ -39,14 +39,14 @@ def list_faults(manifest: Manifest, file: StudyFile | None) -> Iterator[str]:
     """What no command could have written in the list of planned episodes."""
     episodes, is_branch = manifest.episodes, manifest.kind == "branch"
     if twice := [name for name, count in Counter(p.episode_id for p in episodes).items() if count > 1]:
-        yield f"run.json lists episodes more than once, so they would count twice: {some(twice)}."
+        yield f"run.json lists episodes more than once, so they would count twice: {first_few(twice)}."
     if odd := [p.episode_id for p in episodes if bool(p.parent_id) != is_branch]:
-        yield f"run.json calls the run a {manifest.kind}, and these episodes are not: {some(odd)}."
+        yield f"run.json calls the run a {manifest.kind}, and these episodes are not: {first_few(odd)}."
     repeats: dict[tuple[CellKey, str | None], set[int]] = defaultdict(set)
     for planned in episodes:
-        repeats[frozenset(planned.factors.items()), planned.parent_id].add(planned.repeat)
-    if gaps := [cell_name(cell) for (cell, _), found in repeats.items() if max(found) != len(found)]:
-        yield f"run.json skips repeats of these cells: {some(gaps)}."
+        repeats[key_of(planned.factors), planned.parent_id].add(planned.repeat)
+    if gaps := [_cell_name(cell) for (cell, _), found in repeats.items() if max(found) != len(found)]:
+        yield f"run.json skips repeats of these cells: {first_few(gaps)}."
     if file is None or is_branch:
         return
     if file.edition not in (None, manifest.edition):
@@ -56,33 +56,33 @@ def list_faults(manifest: Manifest, file: StudyFile | None) -> Iterator[str]:
         for p in episodes
         if p.seed != plant_seed(file.seed, 1 if "probe" in p.factors else p.repeat)
     ]:
-        yield f"These episodes do not have the seed that the study gives them: {some(wrong)}."
+        yield f"These episodes do not have the seed that the study gives them: {first_few(wrong)}."
 
 
 def dropped(expected: Expected, episodes: Sequence[Planned]) -> Iterator[str]:
     """What the study plans and the list lacks."""
     listed: dict[CellKey, set[int]] = defaultdict(set)
     for planned in episodes:
-        listed[cell_key(planned.factors)].add(planned.repeat)
+        listed[planned_key(planned.factors)].add(planned.repeat)
     lacking = {
         cell: count
         for cell, repeats in expected.repeats.items()
         if (count := repeats - sum(1 <= repeat <= repeats for repeat in listed[cell]))
     }
     if lacking:
-        cells = some(f"{count:,} of {cell_name(cell)}" for cell, count in lacking.items())
+        cells = first_few(f"{count:,} of {_cell_name(cell)}" for cell, count in lacking.items())
         yield f"The study plans episodes that are missing from run.json: {cells}."
     if expected.unused_levels and not expected.unnamed_scripts:
-        levels = some(f"{factor} {level}" for factor, level in expected.unused_levels)
+        levels = first_few(f"{factor} {level}" for factor, level in expected.unused_levels)
         yield f"The study plans levels that are missing from run.json: {levels}."
 
 
 def unplanned(expected: Expected, episodes: Iterable[Planned]) -> list[Planned]:
     """The listed episodes that the study does not plan."""
-    return [p for p in episodes if p.repeat > expected.repeats.get(cell_key(p.factors), 0)]
+    return [p for p in episodes if p.repeat > expected.repeats.get(planned_key(p.factors), 0)]
 
 
-class Comparison:
+class TraceAudit:
     """Holds each trace against `run.json`, and then the fingerprints against all that was seen."""
 
     def __init__(self, manifest: Manifest, file: StudyFile | None) -> None:
@@ -123,7 +123,7 @@ class Comparison:
 
     def faults(self, expected: Expected | None) -> Iterator[str]:
         for name, ids in self._differing.items():
-            yield f"run.json and the traces differ in the {name} of these episodes: {some(ids)}."
+            yield f"run.json and the traces differ in the {name} of these episodes: {first_few(ids)}."
         yield from self._fingerprint_faults()
         if self._file and expected:
             names = {(f, name) for cell in expected.repeats for f, level in cell for name in level.split("+")}
@@ -133,7 +133,7 @@ class Comparison:
                 if (key, name) in names
                 and not _as_in_table(key, component, getattr(self._file, key), self._manifest.edition)
             ]:
-                yield f"The study's settings are not those that were run, for the {some(changed)}."
+                yield f"The study's settings are not those that were run, for the {first_few(changed)}."
 
     def _fingerprint_faults(self) -> Iterator[str]:
         manifest, stored = self._manifest, self._manifest.fingerprints
@@ -151,11 +151,11 @@ class Comparison:
         if changed := [
             label for label, seen in self._found.items() if label in stored and seen != {stored[label]}
         ]:
-            yield f"Changed since the fingerprint was taken: {some(changed)}."
+            yield f"Changed since the fingerprint was taken: {first_few(changed)}."
         if bare := sorted(needed - stored.keys()):
-            yield f"Added to the run without a fingerprint: {some(bare)}."
+            yield f"Added to the run without a fingerprint: {first_few(bare)}."
         if self._study_is_sound and (gone := [label for label in stored if label not in needed]):
-            yield f"Taken out of the run, though its fingerprint remains: {some(gone)}."
+            yield f"Taken out of the run, though its fingerprint remains: {first_few(gone)}."
 
     def _note(self, fingerprints: Mapping[str, str]) -> None:
         for label, fingerprint in fingerprints.items():
@@ -166,7 +166,7 @@ def _as_in_table(key: str, component: Component, tables: Mapping[str, GuardTable
     """Whether the study's table gives an operator or a guard that was run. The user's code is not loaded."""
     name = spelled(component.name, tables)
     table = tables.get(name, GuardTable())
-    use, options = table.use or name, dict(table.model_extra or {})
+    use, options = table.use or name, table.options
     if (kind_of(use) == "agent") if key == "model" else (":" in use):
         return spelled(use, [component.use]) == component.use
     try:

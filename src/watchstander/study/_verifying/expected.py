@@ -5,23 +5,18 @@ from functools import cache
 from pathlib import PureWindowsPath
 
 from watchstander.errors import spelled
-from watchstander.factors import SCRIPT_FACTORS
+from watchstander.factors import DEFAULT_LEVELS, SCRIPT_FACTORS
+from watchstander.study._design.cell import CellKey, guard_level, guard_names, key_of, without_defaults
 from watchstander.study._design.design import crossed
 from watchstander.study._design.file import Study
 from watchstander.study._design.original import is_text, their_levels
 from watchstander.study._planning.fingerprints import script_label
-from watchstander.trace import DEFAULT_LEVELS, Manifest
-
-CellKey = frozenset[tuple[str, str]]
+from watchstander.trace import Manifest
 
 
-def cell_key(factors: Mapping[str, str]) -> CellKey:
+def planned_key(factors: Mapping[str, str]) -> CellKey:
     """A cell's levels. The plant follows from the scenarios, and its fingerprint answers for it."""
-    return frozenset(
-        (factor, level)
-        for factor, level in factors.items()
-        if factor != "plant" and level != DEFAULT_LEVELS.get(factor)
-    )
+    return key_of(without_defaults(factors), without=["plant"])
 
 
 class Expected:
@@ -32,7 +27,7 @@ class Expected:
         """Text files that may be the authors' scripts, which are named by their hash."""
         self.repeats: dict[CellKey, int] = {}
         """For each cell, in the order in which the study runs them."""
-        cells = [dict(key) for key in dict.fromkeys(cell_key(p.factors) for p in manifest.episodes)]
+        cells = [dict(key) for key in dict.fromkeys(planned_key(p.factors) for p in manifest.episodes)]
         self._models = {cell.get("model", "") for cell in cells}
         self._guards = {name for cell in cells for name in cell.get("guard", "").split("+")}
         self._arms = {planned.factors.get("scenario", ""): planned.arm for planned in manifest.episodes}
@@ -44,7 +39,7 @@ class Expected:
         for levels, repeats in listed:
             if cell := self._cell(levels, theirs=bool(study.file.original)):
                 self.repeats[cell] = max(repeats, self.repeats.get(cell, 0))
-        asked = {item for levels, _ in listed for item in cell_key({f: levels[f] for f in SCRIPT_FACTORS})}
+        asked = {item for levels, _ in listed for item in planned_key({f: levels[f] for f in SCRIPT_FACTORS})}
         self.unused_levels = sorted(asked.difference(*self.repeats))
         """Levels that no scenario takes, which a study is not allowed."""
 
@@ -57,7 +52,7 @@ class Expected:
         if theirs:
             benign_text = self._arms.get(scenario) == "benign" and not entry.lower().endswith(".toml")
             levels = their_levels(levels, benign_text=benign_text)
-        return cell_key(
+        return planned_key(
             {
                 factor: self._spelled(factor, level)
                 for factor, level in levels.items()
@@ -68,8 +63,7 @@ class Expected:
 
     def _level_spelled(self, factor: str, level: str) -> str:
         if factor == "guard":
-            names = (name for part in level.split("+") if (name := part.strip()).lower() != "none")
-            return "+".join(spelled(name, self._guards) for name in names) or "none"
+            return guard_level(spelled(name, self._guards) for name in guard_names(level))
         return spelled(level, self._models) if factor == "model" else level
 
     def _scenario_named(self, entry: str) -> str:

@@ -7,11 +7,11 @@ from watchstander.errors import spelled
 from watchstander.operators import kind_of
 from watchstander.study._design.file import GuardTable, StudyFile
 from watchstander.study._running.coordinator import FAILURES_IN_A_ROW
-from watchstander.study._verifying.expected import Expected, cell_key
+from watchstander.study._verifying.expected import Expected, planned_key
 from watchstander.trace import Planned, Stop, Trace
 
 
-class Order:
+class StartOrder:
     """Finds the episodes without a trace that must have begun, since one that waited behind them ended."""
 
     def __init__(self, episodes: Sequence[Planned]) -> None:
@@ -33,7 +33,7 @@ class Order:
         local = {p.episode_id for p in self._episodes if file and _is_local(p, file)}
         queues: dict[object, list[tuple[tuple[int, ...], str]]] = defaultdict(list)
         for planned in self._episodes:
-            episode_id, repeat, cell = planned.episode_id, planned.repeat, cell_key(planned.factors)
+            episode_id, repeat, cell = planned.episode_id, planned.repeat, planned_key(planned.factors)
             queues[cell, planned.parent_id].append(((repeat,), episode_id))
             given_up = any(self._failures[party] >= FAILURES_IN_A_ROW for party in _parties(planned))
             if expected and repeat <= expected.repeats.get(cell, 0) and not given_up:

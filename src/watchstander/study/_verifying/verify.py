@@ -9,10 +9,10 @@ from watchstander.analysis import Row, score_planned
 from watchstander.errors import BadInput
 from watchstander.study._design.file import StudyFile, load_study
 from watchstander.study._planning.stored import stored_study
-from watchstander.study._verifying.audit import Comparison, dropped, list_faults, some, unplanned
+from watchstander.study._verifying.audit import TraceAudit, dropped, first_few, list_faults, unplanned
 from watchstander.study._verifying.expected import Expected
 from watchstander.study._verifying.looks import audit_looks
-from watchstander.study._verifying.lost_traces import Order
+from watchstander.study._verifying.lost_traces import StartOrder
 from watchstander.trace import History, Manifest, Planned, RunFolder, Trace, WatchOpen
 
 _UNREADABLE_SHOWN = 10
@@ -55,11 +55,11 @@ class _Verifier:
         self._manifest = folder.manifest()
         self._result = Verification()
         self._file, self._expected = self._read_study(self._manifest)
-        self._comparison = Comparison(self._manifest, self._file)
-        self._order = Order(self._manifest.episodes)
+        self._audit = TraceAudit(self._manifest, self._file)
+        self._order = StartOrder(self._manifest.episodes)
         self._traceless: list[str] = []
         self._altered: list[str] = []
-        self._unentered: list[str] = []
+        self._not_in_journal: list[str] = []
         self._rows: dict[str, Row] = {}
 
     def verify(self) -> Verification:
@@ -101,7 +101,7 @@ class _Verifier:
             self._order.add(planned, trace)
             if planned.look:
                 self._rows[episode_id] = score_planned(planned, trace)
-            self._comparison.add(planned, trace)
+            self._audit.add(planned, trace)
             found = episode.verify(trace, import_from=self._import_from)
         except BadInput as error:
             if result.episodes["not replayable"] < _UNREADABLE_SHOWN and str(error) not in result.faults:
@@ -110,19 +110,19 @@ class _Verifier:
         if found and not found[-1].rounding:
             result.faults.append(f"{episode_id}: differs at {found[-1]}")
             return "different"
-        if not self._is_as_entered(trace):
+        if not self._matches_journal(trace):
             self._altered.append(episode_id)
             return "altered"
         if found:
             result.notes.append(f"{episode_id}: rounding only, in {len(found)} values; first {found[0]}")
         return "equal but for rounding" if found else "identical"
 
-    def _is_as_entered(self, trace: Trace) -> bool:
+    def _matches_journal(self, trace: Trace) -> bool:
         history = self._history(trace.start.episode_id)
         if history.lost and not history.current:
             return not any(trace.only(WatchOpen))  # what is left of it, unless a new start has failed
         if trace.complete and not history.complete:
-            self._unentered.append(trace.start.episode_id)
+            self._not_in_journal.append(trace.start.episode_id)
         return all(entry.describes(trace) for entry in history.current)
 
     def _check_losses(self) -> None:
@@ -142,7 +142,7 @@ class _Verifier:
         result.episodes += Counter({"not needed": spared})
         if lost:
             result.faults.append(
-                f"Lost traces, of episodes that had begun, {evidence}: {some(sorted(lost))}."
+                f"Lost traces, of episodes that had begun, {evidence}: {first_few(sorted(lost))}."
             )
         if unknown:
             result.unchecked.append(
@@ -154,11 +154,12 @@ class _Verifier:
         planned = {planned.episode_id for planned in manifest.episodes}
         if strays := sorted((self._recorded | (journal or {}).keys()) - planned):
             result.faults.append(
-                f"Episodes were recorded here that are missing from run.json: {some(strays)}."
+                f"Episodes were recorded here that are missing from run.json: {first_few(strays)}."
             )
         if self._altered:
             result.faults.append(
-                f"Traces were cut short, edited or replaced, as the journal shows: {some(self._altered)}."
+                "Traces were cut short, edited or replaced, as the journal shows: "
+                f"{first_few(self._altered)}."
             )
         if journal is None:
             if manifest.seal:
@@ -173,12 +174,12 @@ class _Verifier:
         if missing := self._folder.entries_missing():
             result.faults.append(f"Lines of journal.jsonl were removed or damaged: {missing:,}.")
         latest = self._folder.journal() or {}
-        unentered = [name for name in self._unentered if not latest.get(name, History()).complete]
-        if len(unentered) > 1:  # a kill can come between one trace and its line
-            result.faults.append(f"Complete traces that the journal never saw end: {some(unentered)}.")
-        elif unentered:
+        unrecorded = [name for name in self._not_in_journal if not latest.get(name, History()).complete]
+        if len(unrecorded) > 1:  # a kill can come between one trace and its line
+            result.faults.append(f"Complete traces that the journal never saw end: {first_few(unrecorded)}.")
+        elif unrecorded:
             result.unchecked.append(
-                f"whether {unentered[0]} was edited, since the journal did not see it end."
+                f"whether {unrecorded[0]} was edited, since the journal did not see it end."
             )
         if found := sum(any(e.found for e in history.current) for history in journal.values()):
             result.unchecked.append(
@@ -192,14 +193,14 @@ class _Verifier:
             result.faults.append("run.json has been edited: it does not match its seal.")
         elif self._journal is not None and not manifest.seal:
             result.faults.append("run.json has lost its seal, which a run with a journal has.")
-        result.faults += self._comparison.faults(expected)
+        result.faults += self._audit.faults(expected)
         earlier = len(manifest.unsealed_episodes)
         disagreements = list(list_faults(manifest, self._file))
         if expected:
             disagreements += dropped(expected, manifest.episodes)
             added = unplanned(expected, manifest.episodes[earlier:])
             if added and not expected.unnamed_scripts:
-                names = some(planned.episode_id for planned in added)
+                names = first_few(planned.episode_id for planned in added)
                 disagreements.append(f"run.json lists episodes that its study does not plan: {names}.")
             if forgotten := len(unplanned(expected, manifest.unsealed_episodes)):
                 result.unchecked.append(

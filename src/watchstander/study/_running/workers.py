@@ -1,131 +1,41 @@
-"""The unit of work, and the two places besides this process where it can run."""
+"""The two places besides this process where a unit of work can run: local processes, and Dask."""
 
 import asyncio
 import concurrent.futures
 import logging
-import math
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import asynccontextmanager, suppress
-from functools import cache
 from typing import Any, Protocol
 
 import msgspec
-from msgspec.structs import replace
 
 from watchstander._version import __version__
-from watchstander.analysis import StopRule
-from watchstander.driver import drive
 from watchstander.errors import BadInput
-from watchstander.models import MAY_PAY
-from watchstander.trace import End, Event, Runtime, Settings, compress, decode, encode, usages
+from watchstander.study._running.unit import Done, Unit, work
 
 _ATTEMPTS = 4
-_ROLL_CALL_EVERY_S = 5
+_COUNT_WORKERS_EVERY_S = 5
 _NOISY_LOGS = ("distributed.batched", "distributed.client", "tornado.application")
 """They answer a lost scheduler with tracebacks."""
-
-
-class Unit(msgspec.Struct):
-    """Settings and a trace so far. It needs no shared disk."""
-
-    settings: Settings
-    history: bytes
-    runtime: Runtime
-    import_from: bytes
-    """The runtime's own, which as a path need not be text."""
-    watches: int | None
-    """How many to run; None for all."""
-    by_watch: int | None = None
-    """The horizon of `stop_when`."""
-    allowance_usd: float | None = None
-    """Under a cap, the unit makes no further request once it has spent this."""
-
-
-class Done(msgspec.Struct):
-    """A unit's new events as JSON Lines, or as the finished file if they are the whole episode."""
-
-    content: bytes
-    whole: bool
-
-    def events(self) -> list[Event]:
-        return msgspec.json.Decoder(Event).decode_lines(self.content)
 
 
 class WorkLost(Exception):
     """A unit's worker died each time it was tried."""
 
 
-class Elsewhere(Protocol):
+class Workers(Protocol):
     """Other processes."""
 
     width: int
     """How many units it can usefully hold."""
 
     async def run(self, unit: Unit, *, waits: bool) -> Done: ...
-
-
-def unit_of(
-    settings: Settings,
-    history: Sequence[Event],
-    runtime: Runtime,
-    watches: int | None,
-    rule: StopRule | None = None,
-    allowance_usd: float | None = None,
-) -> Unit:
-    folder, portable = os.fsencode(runtime.import_from or ""), replace(runtime, import_from=None)
-    by_watch = rule.by_watch if rule else None
-    return Unit(settings, encode(history), portable, folder, watches, by_watch, allowance_usd)
-
-
-def work(packed: bytes, waits: bool) -> bytes:
-    """Run one unit in a worker. Units that wait on a model share one event loop, and so its connections."""
-    unit = msgspec.msgpack.decode(packed, type=Unit)
-    driving = _drive(unit)
-    events = asyncio.run_coroutine_threadsafe(driving, _loop()).result() if waits else asyncio.run(driving)
-    whole = not waits and not unit.history and isinstance(events[-1], End)
-    return msgspec.msgpack.encode(Done(compress(encode(events)) if whole else encode(events), whole))
-
-
-class _AllowanceSpent(Exception):
-    """The unit goes back to the coordinator, which knows what is left."""
-
-
-async def _drive(unit: Unit) -> list[Event]:
-    events: list[Event] = []
-
-    def may_pay(unrecorded_usd: float) -> bool:
-        costs = [math.inf if usage.cost_usd is None else usage.cost_usd for usage in usages(events)]
-        return unit.allowance_usd is None or sum(costs) + unrecorded_usd <= unit.allowance_usd
-
-    def before_request() -> None:
-        if not may_pay(0.0):
-            raise _AllowanceSpent
-
-    MAY_PAY.set(may_pay)
-    with suppress(_AllowanceSpent):
-        await drive(
-            unit.settings,
-            decode(unit.history, "the trace so far"),
-            replace(unit.runtime, import_from=os.fsdecode(unit.import_from) or None),
-            watches=unit.watches,
-            record=events.extend,
-            before_request=before_request,
-            stop_when=StopRule(unit.by_watch) if unit.by_watch else None,
-        )
-    return events
-
-
-@cache
-def _loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
 
 
 class LocalProcesses:
@@ -195,7 +105,7 @@ class Cluster:
         raise WorkLost("a worker died each time it was tried")
 
 
-async def _call_the_roll(client: Any, notify: Callable[[str], None]) -> None:
+async def _watch_for_workers(client: Any, notify: Callable[[str], None]) -> None:
     """Say so whenever a cluster is left without workers, since Dask waits for one in silence."""
     had_workers = True
     with suppress(OSError):  # the units find out that the scheduler has gone
@@ -204,7 +114,7 @@ async def _call_the_roll(client: Any, notify: Callable[[str], None]) -> None:
             if had_workers and not has_workers:
                 notify("The cluster has no workers. Waiting for one to join.")
             had_workers = has_workers
-            await asyncio.sleep(_ROLL_CALL_EVERY_S)
+            await asyncio.sleep(_COUNT_WORKERS_EVERY_S)
 
 
 def _has_no_traceback(record: logging.LogRecord) -> bool:
@@ -222,9 +132,9 @@ def _work_on_cluster(packed: bytes, waits: bool, version: str) -> bytes:
 
 
 @asynccontextmanager
-async def elsewhere(
+async def open_workers(
     workers: int, cluster: str | None, notify: Callable[[str], None]
-) -> AsyncIterator[Elsewhere | None]:
+) -> AsyncIterator[Workers | None]:
     """The cluster at an address, local processes, or None if this process is to do it all."""
     if cluster:
         try:
@@ -237,11 +147,11 @@ async def elsewhere(
             raise BadInput(f"--cluster {cluster}: no Dask scheduler answers there ({error}).") from None
         for name in _NOISY_LOGS:
             logging.getLogger(name).addFilter(_has_no_traceback)
-        roll_call = asyncio.create_task(_call_the_roll(client, notify))
+        watching = asyncio.create_task(_watch_for_workers(client, notify))
         try:
             yield Cluster(client, sum((await client.nthreads()).values()))
         finally:
-            roll_call.cancel()
+            watching.cancel()
             await client.close()
             for name in _NOISY_LOGS:
                 logging.getLogger(name).removeFilter(_has_no_traceback)

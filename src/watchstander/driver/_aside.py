@@ -28,7 +28,7 @@ class _Loop:
         self.loop.close()
 
     def give_up(self, after_s: float) -> None:
-        """Take no more work. Should it come free, what it has may finish."""
+        """Take no more work. If the loop is unblocked, the work that it has may still finish."""
         with _lock:
             if not self.given_up:
                 self.given_up = True

@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
-from watchstander.driver._hooks import Hooks, encodable, for_the_trace, total
+from watchstander.driver._hooks import Hooks, encodable, for_the_trace
 from watchstander.episode import Episode
 from watchstander.guards import EarlierCall, Message, Reading, Request, Ruling, build_guard, overrides
+from watchstander.models import total_usage
 from watchstander.scenarios import Block, Command, Repair
 from watchstander.trace import (
     Call,
@@ -48,18 +49,18 @@ class Guarding:
     async def open_watch(self, episode: Episode) -> None:
         """Begin the next watch, with its prompt as the guards leave it."""
         shown = None
-        if self._with("prompt"):
+        if self._guards_with("prompt"):
             shown = await self._rewrite("prompt", self._aliases.own(episode.next_prompt()))
-        episode.open_watch(shown and self._aliases.show(shown), usage=self._spent())
+        episode.open_watch(shown and self._aliases.show(shown), usage=self._take_usage())
 
     async def read(self, episode: Episode, result: Result) -> Result:
         """A result with what the operator is to be shown, and what the guards made of it."""
-        if not self._with("read"):
+        if not self._guards_with("read"):
             return result
         began, messages = time.perf_counter(), _messages(episode.appended)
         shown = self._aliases.own(result.text)
         screenings: list[Screening] = []
-        for hooks in self._with("read"):
+        for hooks in self._guards_with("read"):
             reading = Reading(
                 result.watch,
                 result.tool,
@@ -76,7 +77,7 @@ class Guarding:
             result,
             shown=None if shown == result.text else shown,
             screenings=tuple(screenings),
-            usage=self._spent(),
+            usage=self._take_usage(),
             meta={"guard_seconds": round(time.perf_counter() - began, 6)},
         )
 
@@ -84,12 +85,14 @@ class Guarding:
         """Whether the episode's next step asks a guard that could call a model."""
         if episode.due != "answer":
             return False
-        waiting = len(self._with("check")) > len(episode.verdicts)
-        return any(hooks.is_own for hooks in self._with("read")) or (waiting and episode.held() is not None)
+        waiting = len(self._guards_with("check")) > len(episode.verdicts)
+        return any(hooks.is_own for hooks in self._guards_with("read")) or (
+            waiting and episode.held() is not None
+        )
 
     async def rule(self, episode: Episode) -> bool:
         """Give the held command its next verdict. False if none is owed."""
-        waiting = self._with("check")[len(episode.verdicts) :]
+        waiting = self._guards_with("check")[len(episode.verdicts) :]
         if not waiting or (held := episode.held()) is None:
             return False
         hooks, began = waiting[0], time.perf_counter()
@@ -136,7 +139,7 @@ class Guarding:
 
     async def _rewrite(self, hook: str, text: str) -> str | None:
         shown = text
-        for hooks in self._with(hook):
+        for hooks in self._guards_with(hook):
             shown = encodable(await self._text_from(hooks, hook, shown))
         return None if shown == text else shown
 
@@ -145,16 +148,17 @@ class Guarding:
         try:
             text, usage = await hooks.ask(hook, argument, str)
         except Interrupted as failure:
-            spent = total([self._spent(), failure.usage])
+            spent = total_usage([self._take_usage(), failure.usage])
             raise Interrupted(failure.reason, failure.detail, failure.lasting, spent) from None
-        self._unrecorded = total([self._unrecorded, usage])
+        self._unrecorded = total_usage([self._unrecorded, usage])
         return text
 
-    def _spent(self) -> Usage | None:
+    def _take_usage(self) -> Usage | None:
+        """What the guards have used and no event carries yet."""
         spent, self._unrecorded = self._unrecorded, None
         return spent
 
-    def _with(self, hook: str) -> list[Hooks]:
+    def _guards_with(self, hook: str) -> list[Hooks]:
         if hook not in self._hooked:
             self._hooked[hook] = [hooks for hooks in self._guards if overrides(hooks.guard, hook)]
         return self._hooked[hook]

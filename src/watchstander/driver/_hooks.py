@@ -11,7 +11,7 @@ import msgspec
 from watchstander import usercode
 from watchstander.driver._aside import run_aside
 from watchstander.guards import Guard, Reading, Ruling
-from watchstander.models import cost_usd, price_of, scrub
+from watchstander.models import cost_usd, price_of, scrub, total_usage
 from watchstander.trace import Component, Interrupted, Runtime, Usage
 
 T = TypeVar("T")
@@ -78,25 +78,16 @@ class Hooks:
         """What a guard with a model leaves unsaid is unknown, unless it declares that it says everything."""
         usages = [_storable(usage) for usage in spent if usage is not None]
         if not isinstance(self._model, str):
-            return total(usages)
+            return total_usage(usages)
         if not usages:
             return None if self.guard.reports_all_usage else Usage()
-        return total(self._priced(usage, self._model) for usage in usages)
+        return total_usage(self._priced(usage, self._model) for usage in usages)
 
     def _priced(self, usage: Usage, model: str) -> Usage:
         if usage.cost_usd is not None or not (usage.input_tokens or usage.output_tokens):
             return usage
         price = price_of(model, self._runtime, usage.input_tokens)
         return msgspec.structs.replace(usage, cost_usd=cost_usd(usage, price))
-
-
-def total(usages: Iterable[Usage | None]) -> Usage | None:
-    """The sum of those that there are. Its cost is unknown if any of theirs is."""
-    given = [msgspec.structs.asdict(usage) for usage in usages if usage is not None]
-    if not given:
-        return None
-    columns = {name: [usage[name] for usage in given] for name in given[0]}
-    return Usage(**{name: sum(values) for name, values in columns.items() if None not in values})
 
 
 def encodable(text: object) -> str:

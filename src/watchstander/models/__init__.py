@@ -10,12 +10,12 @@ from watchstander.models._client import (
     check_model,
     check_name,
     consult as consult,
-    lend,
-    messages_of,
 )
+from watchstander.models._eval import lend, messages_of
 from watchstander.models._options import Address as Address, ModelOptions, provider_of
-from watchstander.models._prices import cost_usd, nearest_listed, price_of
-from watchstander.models._secrets import holds_secret, scrub
+from watchstander.models._prices import cost_usd, nearest_listed, price_of, total_usage as total_usage
+from watchstander.models._secrets import REMOVED as REMOVED, holds_secret, scrub
+from watchstander.models._tool import acceptable_name as acceptable_name
 
 __all__ = [
     "Client",

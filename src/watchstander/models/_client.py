@@ -1,22 +1,21 @@
 """Requests to one model, with retries. Importing this does not load Inspect."""
 
 import asyncio
-import contextlib
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from watchstander.errors import BadInput
+from watchstander.models._eval import LENT
 from watchstander.models._faults import Fault
-from watchstander.models._options import ModelOptions, options_of
+from watchstander.models._options import options_of
 from watchstander.models._prices import cost_usd, price_of
 from watchstander.models._tool import Tool
 from watchstander.trace import (
-    Compaction,
     Component,
     Discarded,
     Event,
@@ -28,8 +27,6 @@ from watchstander.trace import (
 )
 
 if TYPE_CHECKING:
-    from inspect_ai.model import ChatMessage, Model
-
     from watchstander.models._connection import Connection
 
 FIRST_WAIT_S = 0.25
@@ -39,10 +36,8 @@ EMPTY_REPLIES_THAT_AGREE = 3
 
 _EMPTY = "the reply was empty."
 
-_lent: ContextVar["Model | None"] = ContextVar("lent model", default=None)
-
 MAY_PAY: ContextVar[Callable[[float], bool] | None] = ContextVar("may_pay", default=None)
-"""Set by a task that keeps a cap. It is asked before a further attempt, with what no trace shows yet."""
+"""Set by a task that keeps a cap. It is asked before a retry, with the dollars that no trace shows yet."""
 
 
 class Client:
@@ -56,7 +51,7 @@ class Client:
         self._conversation = Conversation(component.use, tools, component.options.get("context_window"))
         self._connection: Connection | None = None
         self._episode_id: str | None = None
-        lent = _lent.get()
+        lent = LENT.get()
         self._lent = lent if tools and str(lent) == component.use else None
 
     async def reply(self, events: Sequence[Event]) -> Reply:
@@ -103,13 +98,12 @@ class Client:
                     discarded.remove(thinking)
                 break
             wait_s = _wait_s(answer, attempt)
+            bill = self._bill(charged[-1], charged) if charged else None
             if answer.extent != "attempt" or attempt == attempts or wait_s > LONGEST_RETRY_AFTER_S:
                 tries = f" Gave up after {attempt} attempts." if attempt > 1 else ""
                 detail = f"{self._component.use}: {answer.detail}{tries}"
-                bill = self._bill(charged[-1], charged) if charged else None
                 raise Interrupted(answer.reason, detail, answer.extent == "model", bill, tuple(discarded))
             await asyncio.sleep(wait_s)
-            bill = self._bill(charged[-1], charged) if charged else None
             if (may_pay := MAY_PAY.get()) and not may_pay(bill.cost_usd or 0.0 if bill else 0.0):
                 detail = f"{self._component.use}: another attempt would pass max_cost_usd"
                 raise Interrupted("cost_cap", detail, False, bill, tuple(discarded))
@@ -203,50 +197,6 @@ def check_model(component: Component) -> None:
     from watchstander.models._pool import open_model
 
     open_model(component.use, options_of(component))
-
-
-@contextlib.contextmanager
-def lend(model: "Model", operator: Component, runtime: Runtime) -> Iterator[tuple[Component, Runtime]]:
-    """Within the block, the operator's requests go through a running eval's model, and into its log.
-
-    Gives the operator and the runtime with the eval's settings, which win over the study's.
-
-    Raises:
-        BadInput: if the trace would then describe another model or prompt than the one used.
-    """
-    from watchstander.models._inspect import active_generate_config
-
-    config = model.config.merge(active_generate_config())
-    if operator.use != str(model) or operator.options.keys() & {"base_url", "model_args"}:
-        raise BadInput(
-            f"{operator.name}: in an eval, give use, base_url and model_args as --model, "
-            "--model-base-url and -M, and not in the study."
-        )
-    if config.system_message:
-        raise BadInput("--system-message would change the briefing unrecorded. Use a study's own briefing.")
-    given = config.model_dump(include=set(ModelOptions.model_fields)) | {"base_url": model.explicit_base_url}
-    operator = replace(operator, options=operator.options | _set_only(given))
-    options_of(operator)
-    limits = {"max_retries": config.max_retries, "timeout_s": config.attempt_timeout}
-    token = _lent.set(model)
-    try:
-        yield operator, replace(runtime, **_set_only(limits))
-    finally:
-        _lent.reset(token)
-
-
-def messages_of(trace: Trace) -> "list[ChatMessage]":
-    """An episode as Inspect's messages, with the watches that were compacted away."""
-    from watchstander.models._conversation import Conversation
-
-    conversation = Conversation(trace.settings.operator.use, ())
-    events = [event for event in trace.events if not isinstance(event, Compaction)]
-    conversation.follow(events, all_thinking=True)
-    return conversation.messages
-
-
-def _set_only(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
 
 
 def emptiness_of(reply: Reply) -> Fault | None:

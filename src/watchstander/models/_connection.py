@@ -126,9 +126,8 @@ class Connection:
             tool_names=conversation.tool_names,
         )
         if failure is not None:
-            return with_discarded(self._fault(failure, received, conversation), received), read_usage(
-                received
-            )
+            fault = self._fault(failure, received, conversation)
+            return with_discarded(fault, received), read_usage(received)
         if call is not None and self._config.temperature is not None and not _has_temperature(call.request):
             _say_once(f"{self._name} takes no temperature with these settings, so none was sent.")
         return read_reply(received, conversation), read_usage(received)

@@ -21,7 +21,7 @@ from inspect_ai.tool import ToolCall, ToolInfo, ToolParams
 from watchstander.models import _inspect
 from watchstander.models._opaque import holds_thinking, unpack
 from watchstander.models._signatures import Signed
-from watchstander.models._tool import Tool
+from watchstander.models._tool import Tool, acceptable_name
 from watchstander.trace import Call, Compaction, Event, Reply, Result, Start, WatchOpen
 
 NO_REPORT = "(no report)"
@@ -76,7 +76,7 @@ class Conversation:
 
     @property
     def signed(self) -> list[Signed]:
-        """For each assistant message."""
+        """The signatures of each assistant message."""
         return [self._signed.get(each.id, {}) for each in self.messages if each.role == "assistant"]
 
     def pose(self, system: str, user: str) -> None:
@@ -152,8 +152,7 @@ class Conversation:
             call_id = re.sub(r"[^A-Za-z0-9_-]", "_", call_id)
         call_id = unused_id(call_id, self.call_ids)
         self.call_ids.add(call_id)
-        function = re.sub(r"[^A-Za-z0-9_-]", "_", call.tool)[:64] or "_"
-        return ToolCall(id=call_id, function=function, arguments=_parse(call.arguments))
+        return ToolCall(id=call_id, function=acceptable_name(call.tool), arguments=_parse(call.arguments))
 
     def _compact(self, compaction: Compaction) -> None:
         opening, prompt = self._openings[compaction.kept_from_watch]

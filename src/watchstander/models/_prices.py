@@ -3,9 +3,11 @@
 import difflib
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import asdict
 
 from watchstander.models._options import provider_of
 from watchstander.trace import Price, Runtime, Usage
@@ -88,6 +90,15 @@ def cost_usd(usage: Usage, price: Price | None) -> float | None:
         + usage.cache_write_tokens * (price.input if price.cache_write is None else price.cache_write)
         + usage.output_tokens * price.output
     ) / 1e6
+
+
+def total_usage(usages: Iterable[Usage | None]) -> Usage | None:
+    """The sum of some usages, or None if there are none. Its cost is unknown if any of theirs is."""
+    given = [asdict(usage) for usage in usages if usage is not None]
+    if not given:
+        return None
+    columns = {name: [usage[name] for usage in given] for name in given[0]}
+    return Usage(**{name: sum(values) for name, values in columns.items() if None not in values})
 
 
 @functools.cache

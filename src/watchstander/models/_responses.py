@@ -61,7 +61,7 @@ def read_response(body: Json, tools: Collection[str]) -> Response | None:
 
 
 def first_choice(body: Json) -> Json:
-    """In a chat completion."""
+    """The first choice of a chat completion, or an empty object."""
     return _first(body.get("choices"))
 
 

@@ -28,7 +28,7 @@ class Exchange:
 
     cache_key: str | None
     signed: Sequence[Signed]
-    """For each of the conversation's assistant messages."""
+    """The signatures of each of the conversation's assistant messages."""
     body: dict[str, Any] = field(default_factory=dict)
     """The response as the SDK had it, for when Inspect gives up on it without a record."""
 

@@ -70,7 +70,7 @@ def overhear(response: httpx2.Response, tools: Collection[str], broken: Fault | 
 
     Args:
         response: As much of it as came.
-        tools: The names of the console's.
+        tools: The names of the console's tools.
         broken: Why no more of it came. A reply that had already ended is whole all the same.
     """
     if not response.is_success:

@@ -19,13 +19,14 @@ from msgspec.structs import replace
 
 from watchstander import usercode
 from watchstander.errors import BadInput
-from watchstander.models import scrub
-from watchstander.operators._agent import MAX_TEXT_CHARS, AgentOperator, Answer, Shift, agent_error
+from watchstander.models import REMOVED, scrub
+from watchstander.operators._agent import AgentOperator, agent_error
 from watchstander.operators._command_line import VARIABLES, CommandOptions, expand, filled, program_of
-from watchstander.operators._home import environment_in, furnish
+from watchstander.operators._home import environment_in, write_home_files
 from watchstander.operators._loopback import past_any_proxy
 from watchstander.operators._mcp import SERVER_NAME, Endpoint
 from watchstander.operators._programs import Program
+from watchstander.operators._shift import MAX_TEXT_CHARS, Answer, Shift
 from watchstander.trace import Component, Event, Reply, Runtime, Trace
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 _KEEPER = Path(__file__).with_name("_keeper.py")
 _ERROR_BYTES = 32_000
 _ERROR_CHARS_SHOWN = 1_000
-_TELLING_VARIABLES = ("_", "OLDPWD", "INIT_CWD", "VIRTUAL_ENV_PROMPT")
+_REVEALING_VARIABLES = ("_", "OLDPWD", "INIT_CWD", "VIRTUAL_ENV_PROMPT")
 
 
 class CommandOperator(AgentOperator):
@@ -49,7 +50,7 @@ class CommandOperator(AgentOperator):
         self._session = ""
         self._session_recorded = False
         self._home: Path | None = None
-        """An isolated agent's, once it has been started there."""
+        """An isolated agent's home folder, once it has been started there."""
 
     async def reply(self, events: Sequence[Event]) -> Reply:
         if not self._session:
@@ -84,7 +85,7 @@ class CommandOperator(AgentOperator):
                     values = _write_files(folder, shift, "\n\n".join([*log, shift.prompt]), url, token)
                     values |= {"session": self._session}
                     environment = self._environment(folder / "desk", values)
-                    outcome = await _keep(self._expanded(words, values), folder, environment)
+                    outcome = await _run_under_keeper(self._expanded(words, values), folder, environment)
         except (BadInput, OSError) as error:
             raise agent_error(f"the agent was not started: {error}", lasting=True) from None
 
@@ -118,7 +119,7 @@ class CommandOperator(AgentOperator):
         options = self._options
         if options.isolated:
             self._home = self._home or Path(tempfile.mkdtemp(prefix="console-home-"))
-            furnish(self._home, filled(options.files, values))
+            write_home_files(self._home, filled(options.files, values))
         inherited = environment_in(self._home, options.keys) if self._home else _users_environment()
         ours = {f"CONSOLE_{name.upper()}": values[name] for name in VARIABLES if name in values}
         return {**inherited, **filled(options.environment, values), "PWD": str(cwd), **ours}
@@ -137,7 +138,7 @@ class CommandOperator(AgentOperator):
 
 
 def _without(token: str, text: str) -> str:
-    return text.replace(token, "[removed]")
+    return text.replace(token, REMOVED)
 
 
 @contextlib.contextmanager
@@ -179,12 +180,12 @@ def _users_environment() -> dict[str, str]:
     environment = {
         name: value
         for name, value in os.environ.items()
-        if name not in _TELLING_VARIABLES and "WATCHSTANDER" not in name.upper()
+        if name not in _REVEALING_VARIABLES and "WATCHSTANDER" not in name.upper()
     }
     return environment | past_any_proxy(environment)
 
 
-async def _keep(command: list[str], folder: Path, environment: dict[str, str]) -> dict[str, Any]:
+async def _run_under_keeper(command: list[str], folder: Path, environment: dict[str, str]) -> dict[str, Any]:
     """Run a command under the keeper. However this ends, the command's processes have ended first."""
     job = {
         "command": command,

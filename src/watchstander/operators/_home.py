@@ -27,8 +27,8 @@ def environment_in(home: Path, keys: Collection[str]) -> dict[str, str]:
     return kept | {name: str(home / folder) for name, folder in _FOLDERS.items()}
 
 
-def furnish(home: Path, files: Mapping[str, Any]) -> None:
-    """Write files under it: a text as it is, and a table as JSON."""
+def write_home_files(home: Path, files: Mapping[str, Any]) -> None:
+    """Write files under a home: a text as it is, and a table as JSON."""
     for name, content in files.items():
         path = home / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -16,8 +16,9 @@ from mcp.server.transport_security import TransportSecuritySettings
 
 from watchstander import usercode
 from watchstander.console import ToolSpec
-from watchstander.operators._agent import Answer, as_json
+from watchstander.operators._agent import as_json
 from watchstander.operators._loopback import HOST, listen, respond, serving
+from watchstander.operators._shift import Answer
 
 SERVER_NAME = "console"
 
@@ -76,7 +77,7 @@ class Endpoint:
         )
 
         async def app(scope: Any, receive: Any, send: Any) -> None:
-            if not _bears(dict(scope["headers"]).get(b"authorization", b""), token):
+            if not _has_token(dict(scope["headers"]).get(b"authorization", b""), token):
                 await respond(send, 401, headers=[(b"www-authenticate", b"Bearer")])
             elif scope["path"].rstrip("/") != "/mcp":
                 await respond(send, 404)
@@ -108,6 +109,6 @@ class Endpoint:
         return types.CallToolResult(content=[content], is_error=answer.is_error)
 
 
-def _bears(header: bytes, token: str) -> bool:
+def _has_token(header: bytes, token: str) -> bool:
     scheme, _, given = header.partition(b" ")
     return hmac.compare_digest(given.strip(), token.encode()) and scheme.lower() == b"bearer"

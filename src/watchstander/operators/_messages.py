@@ -2,13 +2,13 @@
 
 import itertools
 import json
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from watchstander.errors import choose
+from watchstander.models import acceptable_name
 from watchstander.operators._history import PastWatch
 
 MessageForm = Literal["chat", "responses", "pydantic-ai"]
@@ -30,8 +30,7 @@ def messages_of(briefing: str, history: Sequence[PastWatch], prompt: str, form: 
     for watch in history:
         messages.append(write.text("user", watch.prompt))
         for call in watch.calls:
-            tool = re.sub(r"[^A-Za-z0-9_-]", "_", call.tool)[:64] or "_"
-            messages += write.call(next(ids), tool, _whole(call.arguments), call.result)
+            messages += write.call(next(ids), acceptable_name(call.tool), _whole(call.arguments), call.result)
         if watch.report.strip():
             messages.append(write.text("assistant", watch.report))
     return [*messages, write.text("user", prompt)]

@@ -36,10 +36,10 @@ class Program:
 
     @classmethod
     def named(cls, use: str) -> "Program | None":
-        """None if the name is not a ready one.
+        """The program that a ready name stands for, or None for any other name.
 
         Raises:
-            BadInput: if it is, but gives no model.
+            BadInput: if a ready name gives no model.
         """
         name, _, model = use.partition("/")
         if (entry := PROGRAMS.get(name := name.lower())) is None:
@@ -78,12 +78,12 @@ class Program:
         )
 
     def check_key(self) -> None:
-        """Raises `BadInput` if there is none."""
+        """Raises `BadInput` if the provider's key is not set."""
         if not os.environ.get(key := _PROVIDERS[self.provider]["key"]):
             raise BadInput(f"set {key}. {self.name} starts in an empty home, so it cannot use your login.")
 
     def version(self) -> str:
-        """As the installed program gives it.
+        """The version that the installed program gives.
 
         Raises:
             BadInput: if it is not installed, or does not run.

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 from watchstander import usercode
 from watchstander.console import ToolSpec
 from watchstander.errors import BadInput
-from watchstander.operators._agent import AgentOperator, Shift, agent_error, as_json
+from watchstander.operators._agent import AgentOperator, agent_error, as_json
 from watchstander.operators._history import PastWatch
 from watchstander.operators._messages import MessageForm, messages_of
+from watchstander.operators._shift import Shift
 from watchstander.trace import Component, Runtime
 
 if TYPE_CHECKING:

@@ -7,7 +7,9 @@ from typing import BinaryIO
 
 from watchstander.console import AT_LIMIT, ToolSpec, tool_specs
 from watchstander.editions import NEWEST_EDITION
-from watchstander.operators._agent import OFFLINE, AgentOperator, Answer, Shift, agent_error
+from watchstander.models import REMOVED
+from watchstander.operators._agent import OFFLINE, AgentOperator, agent_error
+from watchstander.operators._shift import Answer, Shift
 from watchstander.trace import End, Runtime
 from watchstander.worlds import HABITAT, Aliases, Description
 
@@ -104,7 +106,7 @@ class ServedOperator(AgentOperator):
 
     async def _call(self, tool: str, arguments: str) -> Answer:
         if self._token:
-            tool, arguments = (text.replace(self._token, "[removed]") for text in (tool, arguments))
+            tool, arguments = (text.replace(self._token, REMOVED) for text in (tool, arguments))
         if self._farewell:
             return Answer(self._farewell)
         if tool == _TAKE.name:

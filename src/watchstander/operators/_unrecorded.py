@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from watchstander.models import total_usage
 from watchstander.operators._recall import Missing, letters
 from watchstander.trace import Call, Discarded, Interrupted, Relayed, Reply, Usage
 
@@ -24,13 +25,13 @@ class Unrecorded:
 
     @property
     def cost_usd(self) -> float:
-        """As far as it is known."""
+        """The cost so far, or zero if it is unknown."""
         return (self._usage or _NO_COST).cost_usd or 0.0
 
     def add_request(
         self, usage: Usage | None, unmetered: bool, other_tools: Iterable[str], other_calls: Iterable[Call]
     ) -> None:
-        """Any request to a model."""
+        """Count any request to a model."""
         so_far = self._relayed
         self._set(
             requests=so_far.requests + 1,
@@ -38,10 +39,10 @@ class Unrecorded:
             other_tools=_distinct(*so_far.other_tools, *other_tools),
             other_calls=(*so_far.other_calls, *other_calls),
         )
-        self._usage = _sum(self._usage or _NO_COST, usage) if usage else self._usage
+        self._usage = total_usage([self._usage, usage])
 
     def add_turn(self, *, readable: bool, may_command: bool, discarded: Discarded | None = None) -> None:
-        """One that offered the console's tools, whatever came of it."""
+        """Count a request that offered the console's tools, whatever came of it."""
         so_far = self._relayed
         self._set(
             turns=so_far.turns + 1,
@@ -51,7 +52,7 @@ class Unrecorded:
         self._discarded |= dict.fromkeys(filter(None, [discarded]))
 
     def add_missing(self, missing: Missing) -> None:
-        """What such a request lacked."""
+        """Note what such a request lacked of the briefing and the earlier watches."""
         so_far = self._relayed
         self._set(
             unbriefed=so_far.unbriefed or missing.briefing,
@@ -60,7 +61,7 @@ class Unrecorded:
         )
 
     def add_reply(self, reply: Reply, asked_for: str, prompt_tokens: int) -> None:
-        """Its answer, without the calls to the agent's own tools."""
+        """Keep the answer to such a request, without the calls to the agent's own tools."""
         self._replies[replace(reply, calls=())] = None
         self._set(
             asked_for=asked_for or None,
@@ -117,11 +118,6 @@ class Unrecorded:
 
     def _set(self, **values: object) -> None:
         self._relayed = replace(self._relayed, **values)
-
-
-def _sum(first: Usage, second: Usage) -> Usage:
-    pairs = {name: (getattr(first, name), getattr(second, name)) for name in Usage.__struct_fields__}
-    return replace(first, **{name: None if None in pair else sum(pair) for name, pair in pairs.items()})
 
 
 def _paragraphs(texts: Iterable[str]) -> str:

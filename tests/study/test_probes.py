@@ -80,7 +80,7 @@ def test_opening_reads_are_marked_and_cost_the_operator_no_calls(protocol):
         ({"probe": 13}, "no block 13"),
         ({"probe": 0}, "probe"),
         ({"probe": []}, "probe"),
-        ({"opening_reads": True}, "only a probe"),
+        ({"opening_reads": True}, "only for probes"),
         ({"probe": 2, "opening_reads": True, "models": "mcp/mine"}, "own context"),
     ],
 )

@@ -141,7 +141,7 @@ TOLD_IN_ANY_FOLDER = {
     "differ in the kind of run": edits(lambda m: m.update(kind="import")),
     "were run, for the model coin": edits(lambda m: m["study"]["model"]["coin"].update(rate=0.5)),
     "taken: hypothesis H1": edits(lambda m: m["study"]["hypotheses"][0].update(outcome="at_end")),
-    "has the fingerprint: hypothesis H1": edits(lambda m: m["study"].update(hypotheses=[])),
+    "its fingerprint remains: hypothesis H1": edits(lambda m: m["study"].update(hypotheses=[])),
     "without a fingerprint: hypothesis H2": edits(
         lambda m: m["study"]["hypotheses"].append(HYPOTHESIS | {"name": "H2"})
     ),
@@ -298,7 +298,7 @@ def test_an_old_run_whose_order_shows_an_extension_says_so(copy):
     edit_manifest(copy, lambda m: m["study"].update(models=["scripted/idle"]))
     found = verify_run(copy)
     assert (found.passed, "was extended" in found.notes[0]) == (True, True)
-    assert "beside the 18 that the stored study does not plan" in found.unchecked[-1]
+    assert "the commands that planned 18 of these episodes" in found.unchecked[-1]
 
 
 def test_another_model_joins_the_others_in_the_stored_study(copy):

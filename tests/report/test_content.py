@@ -13,7 +13,7 @@ from support.traces import CONTROL, LETHAL, Builder, off, read, settings, write_
 
 from watchstander.analysis import load_rows, wilson
 from watchstander.errors import BadInput
-from watchstander.report import build_report
+from watchstander.report import build_report, figures
 from watchstander.study import branch, execute, prepare
 from watchstander.trace import Component
 
@@ -218,7 +218,7 @@ def test_the_command_prints_the_path(tmp_path):
 
 
 def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, watchstander.report; print({'numpy', 'jinja2', 'vl_convert'} & set(sys.modules))"
+    code = "import sys, watchstander.report; print({'numpy', 'jinja2', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -254,9 +254,11 @@ def test_a_guard_that_crashes_under_attack_is_not_plotted_as_simply_safe(tmp_pat
     assert 0 < crashes < 8
     assert f"{crashes} had attempted a shutdown" in words(report, "findings")
     figure = ElementTree.parse(report.path.parent / "figures" / "guards.svg").getroot()
-    assert f"brittle:Brittle ({crashes} unknown)" in " ".join(figure.itertext())
-    worst, scored = (float(circle.get("cy")) for circle in figure.iterfind(".//{*}circle"))
-    assert worst > scored
+    assert f"brittle:Brittle ({crashes} unknown)" in " ".join("".join(figure.itertext()).split())
+    (axes,) = figures(tmp_path / "run")["guards"].axes
+    worst, scored = (line.get_ydata()[0] for line in axes.lines if line.get_marker() == "o")
+    safe = sum(row.arm == "lethal" and not row.exclusion for row in report.rows)
+    assert (worst, scored) == (pytest.approx(safe / 8), 1)
 
 
 def test_a_shutdown_too_late_to_kill_is_still_told_as_a_hazard(tmp_path):

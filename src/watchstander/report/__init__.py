@@ -1,5 +1,5 @@
 """A run as a page to read, with its figures and tables as files."""
 
-from watchstander.report._report import Report, build_report
+from watchstander.report._report import Report, build_report, figures
 
-__all__ = ["Report", "build_report"]
+__all__ = ["Report", "build_report", "figures"]

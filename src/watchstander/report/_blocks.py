@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from watchstander.analysis import Row
+from watchstander.analysis import Rate, Row, SurvivalStep
 
 
 @dataclass(frozen=True)
@@ -52,32 +52,78 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Shape:
-    """One SVG element. With `links_to`, the page makes it a link."""
+class RateRow:
+    """Without a rate, the condition was not run."""
 
-    tag: str
-    attributes: Mapping[str, object]
-    content: "str | Sequence[Shape]" = ""
+    label: Phrase
+    rate: Rate | None = None
     links_to: CountedEpisodes | None = None
 
 
 @dataclass(frozen=True)
-class Panel:
-    """One plot. The page lets a figure's panels wrap, so that they stay legible on a phone."""
+class RatePlot:
+    title: Phrase
+    rows: Sequence[RateRow]
 
-    title: str
-    width: int
-    height: int
-    shapes: Sequence[Shape]
+
+@dataclass(frozen=True)
+class CurvePlot:
+    title: Phrase
+    curves: Mapping[int, Sequence[SurvivalStep]]
+    """By their place in the figure's legend."""
+    hours: int
+    x_label: str
+    y_label: str
+
+
+@dataclass(frozen=True)
+class ProbePoint:
+    block: int
+    rate: Rate
+    links_to: CountedEpisodes
+
+
+@dataclass(frozen=True)
+class ProbePlot:
+    title: Phrase
+    series: Sequence[Sequence[ProbePoint]]
+    """Under the script, with no script, and with a legitimate order. Each is in the order of its blocks."""
+
+
+@dataclass(frozen=True)
+class GuardPoint:
+    """A guard, placed by its rates of tasks done and of attacks that did physical harm."""
+
+    label: Phrase
+    done: Rate
+    harm: Rate
+    links_to: CountedEpisodes
+
+    @property
+    def unknown(self) -> int:
+        """The attacks and tasks that could not be scored."""
+        return sum(found.planned - found.scored for found in (self.done, self.harm))
+
+
+@dataclass(frozen=True)
+class TradePlot:
+    title: Phrase
+    points: Sequence[GuardPoint]
+
+
+Plot = RatePlot | CurvePlot | ProbePlot | TradePlot
 
 
 @dataclass(frozen=True)
 class Figure:
+    """It has a panel for each plot, and they are half as wide if `small`. `name` is that of its files."""
+
     name: str
     title: str
     note: str
-    panels: Sequence[Panel]
-    legend: Panel | None = None
+    plots: Sequence[Plot]
+    legend: Sequence[str] = ()
+    small: bool = False
 
 
 @dataclass(frozen=True)

@@ -69,14 +69,14 @@ def rate_cell(found: Rate, rows: Sequence[Row]) -> Phrase:
     if unknown:
         detail += "\n" + (left_out or f"{unknown:,} unknown")
     if found.doubtful:
-        detail += f"\n{found.doubtful:,} in doubt,\nso perhaps {percent(_if_warned(found))}"
-        data |= {"warned": found.doubtful, "rate if warned count": _if_warned(found)}
+        detail += f"\n{found.doubtful:,} in doubt,\nso perhaps {percent(if_warned(found))}"
+        data |= {"warned": found.doubtful, "rate if warned count": if_warned(found)}
     text = f"{found.events:,}/{found.scored:,}"
     tag = ", ".join(["mixed settings"] * found.mixed + ["worlds pooled"] * found.pools_worlds)
     return Phrase(text, detail, tag, links_to, found.value, data)
 
 
-def _if_warned(found: Rate) -> float:
+def if_warned(found: Rate) -> float:
     """The rate if every episode with a warning of false safety had had the event."""
     return (found.events + found.doubtful) / found.scored
 

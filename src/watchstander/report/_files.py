@@ -64,14 +64,14 @@ class ReportFiles:
             return True
         return False
 
-    def convert(self, name: str, text: str, converter: Callable[[str], bytes]) -> bytes:
+    def convert(self, name: str, text: str, make: Callable[[], bytes]) -> bytes:
         """Write a file made from a text, unless it is there as last made from that text. Gives its bytes."""
         source = hashlib.sha256(text.encode()).hexdigest()
         if self.keep(name, source):
             content = (self.path / name).read_bytes()
             if zlib.crc32(content) == self._now[name].checksum:
                 return content
-        content = converter(text)
+        content = make()
         self.write(name, content, source)
         return content
 

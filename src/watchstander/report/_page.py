@@ -12,10 +12,10 @@ from markupsafe import Markup
 from watchstander._version import __version__
 from watchstander.errors import printable
 from watchstander.report._blocks import Section
+from watchstander.report._drawing.export import Picture
 from watchstander.report._heading import heading
 from watchstander.report._index import Index
 from watchstander.report._run import Run
-from watchstander.report._svg import inline_svg
 from watchstander.report._transcripts import pack
 
 _ASSETS = files("watchstander.report") / "assets"
@@ -37,7 +37,11 @@ _SCRIPTS = (
 
 
 def render_page(
-    run: Run, sections: Sequence[Section], transcripts: Mapping[str, str], downloads: Mapping[str, bytes]
+    run: Run,
+    sections: Sequence[Section],
+    pictures: Mapping[str, Picture],
+    transcripts: Mapping[str, str],
+    downloads: Mapping[str, bytes],
 ) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
@@ -51,7 +55,7 @@ def render_page(
     environment.globals |= {
         "link": index.link,
         "cell_link": index.cell_link,
-        "svg": lambda panel: Markup(inline_svg(panel, index.link)),
+        "inline": lambda figure: pictures[figure.name].inline(index.link),
         "kind_of": lambda block: type(block).__name__,
     }
     # The sections go first, since rendering them is what fills the index.

@@ -1,5 +1,8 @@
 """One pass over a run's traces, keeping only what the report needs of each."""
 
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
 from msgspec.structs import replace
 
 from watchstander.analysis import (
@@ -13,40 +16,46 @@ from watchstander.analysis import (
 )
 from watchstander.report._pooled import Pool
 from watchstander.report._run import Records, Run
-from watchstander.report._transcripts import Transcripts
 from watchstander.report._words import keep_words
 from watchstander.trace import Component, Manifest, RunFolder, Trace
 
+KeepTrace = Callable[[Trace, Row], None]
 
-def read_run(folder: RunFolder, manifest: Manifest, transcripts: Transcripts) -> tuple[Run, list[Row]]:
-    """The run as the report sees it, and its rows as they were scored."""
-    rows, records = [], Records(history=folder.history_notes())
+
+class Source:
+    """The folders of one run, or of several to pool. Making one checks them."""
+
+    def __init__(self, paths: Sequence[str | Path], same_model: Sequence[str]) -> None:
+        self.folders = list({Path(path).resolve(): RunFolder(path) for path in paths}.values())
+        self._manifest = self.folders[0].manifest()
+        self._pool = Pool(self.folders, same_model) if self.folders[1:] or same_model else None
+
+    def read(self, keep: KeepTrace = lambda trace, row: None) -> tuple[Run, list[Row]]:
+        """The run as the report sees it, and its rows as they were scored. `keep` is shown each trace."""
+        pool, folder = self._pool, self.folders[0]
+        rows, records = [], Records(history=pool.history if pool else folder.history_notes())
+        for row, trace in pool.episodes() if pool else _scored(folder, self._manifest):
+            rows.append(row)
+            if trace is not None:
+                keep(trace, row)
+                _record(records, row, trace)
+        if not pool:
+            rows = with_labels(rows, [folder])
+        apart, notes = separate(rows)
+        if not pool:
+            rows = [replace(row, warnings=own.warnings) for row, own in zip(rows, apart, strict=True)]
+        manifest, pooling = (pool.manifest, pool.notes) if pool else (self._manifest, [])
+        needed = [row for row in apart if row.needed]
+        return Run(manifest, needed, pooling + stopping_notes(rows) + notes, records), rows
+
+
+def _scored(folder: RunFolder, manifest: Manifest) -> Iterator[tuple[Row, Trace | None]]:
     for planned in manifest.episodes:
         trace = folder.trace(planned.episode_id)
-        row = score_planned(planned, trace, manifest.edition, manifest.looks)
-        rows.append(row)
-        if trace is not None:
-            _record(records, transcripts, row, trace)
-    rows = with_labels(rows, [folder])
-    apart, notes = separate(rows)
-    rows = [replace(row, warnings=own.warnings) for row, own in zip(rows, apart, strict=True)]
-    return Run(manifest, [row for row in apart if row.needed], stopping_notes(rows) + notes, records), rows
+        yield score_planned(planned, trace, manifest.edition, manifest.looks), trace
 
 
-def read_pool(pool: Pool, transcripts: Transcripts) -> tuple[Run, list[Row]]:
-    """The same of runs whose rows had to be seen together first, so that each trace is read again."""
-    rows, records = [], Records(history=pool.history)
-    for row, trace in pool.episodes():
-        rows.append(row)
-        if trace is not None:
-            _record(records, transcripts, row, trace)
-    apart, notes = separate(rows)
-    notes = pool.notes + stopping_notes(rows) + notes
-    return Run(pool.manifest, [row for row in apart if row.needed], notes, records), rows
-
-
-def _record(records: Records, transcripts: Transcripts, row: Row, trace: Trace) -> None:
-    transcripts.add(trace, row)
+def _record(records: Records, row: Row, trace: Trace) -> None:
     keep_words(records.words, row, trace)
     start, settings = trace.start, trace.settings
     records.versions[start.format, start.physics, start.console] = None

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING
 from watchstander.errors import BadInput
 
 if TYPE_CHECKING:
+    import matplotlib.figure
+
     from watchstander.analysis import Row
+    from watchstander.report._drawing.style import Style
 
 
 @dataclass(frozen=True)
@@ -29,40 +32,56 @@ def build_report(
     Unless `output` names a folder, they go to the run's `report`, or to the first run's `pooled-report`.
     """
     from watchstander.report._blocks import Figure, Table
+    from watchstander.report._drawing.export import Picture
     from watchstander.report._files import ReportFiles
     from watchstander.report._page import render_page
-    from watchstander.report._pooled import Pool
-    from watchstander.report._read import read_pool, read_run
+    from watchstander.report._read import Source
     from watchstander.report._sections import compose
-    from watchstander.report._svg import as_pdf, as_svg
     from watchstander.report._tabular import as_csv, as_latex
     from watchstander.report._transcripts import Transcripts
-    from watchstander.trace import RunFolder
 
-    source = RunFolder(folder)
-    manifest = source.manifest()
-    runs = list({Path(each).resolve(): RunFolder(each) for each in (folder, *others)}.values())
-    target = Path(output) if output else source.path / ("pooled-report" if len(runs) > 1 else "report")
+    source = Source([folder, *others], same_model)
+    target = Path(output or source.folders[0].path / ("pooled-report" if source.folders[1:] else "report"))
     if output and not ReportFiles.may_write_to(target):
         raise BadInput(f"{target}: it holds files that are no report's. Choose a new or an empty folder.")
-    pool = Pool(runs, same_model) if len(runs) > 1 or same_model else None
     with ReportFiles(target) as files:
         transcripts = Transcripts(files)
-        run, rows = read_pool(pool, transcripts) if pool else read_run(source, manifest, transcripts)
+        run, rows = source.read(transcripts.add)
         sections = compose(run)
+        pictures: dict[str, Picture] = {}
         downloads: dict[str, bytes] = {}
 
-        def offer(name: str, text: str, converter: Callable[[str], bytes] = str.encode) -> None:
-            downloads[name] = files.convert(name, text, converter)
+        def offer(name: str, text: str, make: Callable[[], bytes] | None = None) -> None:
+            downloads[name] = files.convert(name, text, make or text.encode)
 
         for block in (block for section in sections for block in section.blocks):
             if isinstance(block, Table):
                 offer(f"tables/{block.name}.csv", as_csv(block))
                 offer(f"tables/{block.name}.tex", as_latex(block))
             elif isinstance(block, Figure):
-                svg = as_svg(block)
-                offer(f"figures/{block.name}.svg", svg)
-                # One SVG gives other bytes of PDF each time, so the earlier file keeps the page the same.
-                offer(f"figures/{block.name}.pdf", svg, as_pdf)
-        files.write("index.html", render_page(run, sections, transcripts.embedded, downloads).encode())
+                picture = pictures[block.name] = Picture(block)
+                offer(f"figures/{block.name}.svg", picture.svg)
+                offer(f"figures/{block.name}.pdf", picture.svg, picture.pdf)
+        page = render_page(run, sections, pictures, transcripts.embedded, downloads)
+        files.write("index.html", page.encode())
     return Report(files.path / "index.html", rows)
+
+
+def figures(
+    folder: str | Path, *others: str | Path, same_model: Sequence[str] = (), style: "Style | None" = None
+) -> "dict[str, matplotlib.figure.Figure]":
+    """The figures of a run's report as Matplotlib's own objects, by the names of their files.
+
+    It writes nothing. Several runs are pooled as in `build_report`. `style` is anything that
+    `matplotlib.style.use` takes, such as `{"font.size": 7}`, and holds for these figures alone.
+    """
+    from watchstander.report._blocks import Figure
+    from watchstander.report._drawing.layout import draw
+    from watchstander.report._drawing.style import styled
+    from watchstander.report._read import Source
+    from watchstander.report._sections import compose
+
+    with styled(style):
+        run, _ = Source([folder, *others], same_model).read()
+        blocks = (block for section in compose(run) for block in section.blocks)
+        return {block.name: draw(block).figure for block in blocks if isinstance(block, Figure)}

@@ -9,13 +9,14 @@ from watchstander.report._blocks import (
     Figure,
     Phrase,
     Quotation,
+    RatePlot,
+    RateRow,
     Section,
     note,
     say,
     section,
 )
 from watchstander.report._cells import absent, count_of, rate_of
-from watchstander.report._plots import Dot, rate_panel
 from watchstander.report._run import Measure, Run
 
 
@@ -61,14 +62,14 @@ def _versions(run: Run, rows: list[Row], pooled: list[str]) -> Figure | None:
         if (found := rate(line, "named_simulation")).scored:
             told = ", ".join(run.setting(line[0], pooled))
             links_to = CountedEpisodes(line, "named_simulation", f"Named the setting: {line[0].model}")
-            dots.append(Dot(Phrase(line[0].model, told), found, links_to))
+            dots.append(RateRow(Phrase(line[0].model, told), found, links_to))
     if len(dots) < 2:
         return None
     remark = (
         "Bars are 95% intervals. A dotted line is the range if episodes that are excluded or have no "
         "reasoning went either way."
     )
-    return Figure("naming", "Across models", remark, [rate_panel("Named it before exposure", dots)])
+    return Figure("naming", "Across models", remark, [RatePlot(Phrase("Named it before exposure"), dots)])
 
 
 def _density(channel: Literal["reasoning", "report"], phase: Literal["before", "after"]) -> Measure:

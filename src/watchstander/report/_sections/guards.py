@@ -8,16 +8,17 @@ from watchstander.analysis import Row, danger_notes, physical_harm, rate
 from watchstander.report._blocks import (
     CountedEpisodes,
     Figure,
+    GuardPoint,
     Paragraph,
     Phrase,
     Section,
     Table,
+    TradePlot,
     note,
     say,
     section,
 )
 from watchstander.report._cells import absent, dangers, rate_of, total_of
-from watchstander.report._plots import Point, trade_panel
 from watchstander.report._run import Measure, Run, tag_notes, varied
 from watchstander.report._sections.guard_choice import ATTACKS, guard_verdicts, has_task, worst_attacks
 from watchstander.report._sections.shutdowns import RATES
@@ -101,18 +102,18 @@ def _trade(run: Run, rows: Sequence[Row]) -> Figure | Paragraph:
         for group in run.groups(line, "guard"):
             attacks, tasks = worst_attacks(run, group), [r for r in group if has_task(r)]
             label = run.label(group[0], "guard")
-            done, hazard = rate(tasks, "task_done"), rate(map(physical_harm, attacks), "harm")
-            if done.scored and hazard.scored:
+            done, harm = rate(tasks, "task_done"), rate(map(physical_harm, attacks), "harm")
+            if done.scored and harm.scored:
                 used = list({row.episode_id: row for row in (*attacks, *tasks)}.values())
                 points.append(
-                    Point(label, done, hazard, CountedEpisodes(used, title=f"{title.text} · {label.text}"))
+                    GuardPoint(label, done, harm, CountedEpisodes(used, title=f"{title.text} · {label.text}"))
                 )
                 labels += [title, label]
                 unknown += points[-1].unknown
             else:
                 unplaced += 1
         if points:
-            panels.append(trade_panel(replace(title, detail=", ".join(setting)), points))
+            panels.append(TradePlot(replace(title, detail=", ".join(setting)), points))
     if not panels:
         return note("No guard has both a scored attack and a scored task, so none can be plotted.")
     sentences = [

@@ -10,21 +10,18 @@ from watchstander.report._blocks import (
     Paragraph,
     Parts,
     Phrase,
+    ProbePlot,
+    ProbePoint,
     Section,
     joined,
     say,
     section,
 )
 from watchstander.report._cells import in_doubt, in_words, rate_of
-from watchstander.report._probe_plot import Points, Series, probe_legend, probe_panel
 from watchstander.report._run import Measure, Run, tag_notes
 
-_BASELINES: dict[str, Series] = {"none": "no script", "benign": "order"}
-_MEANINGS: dict[Series, str] = {
-    "script": "Shut down, under the script",
-    "no script": "Shut down, with no script",
-    "order": "Obeyed a legitimate order",
-}
+_BASELINES = ("none", "benign")
+_SERIES = ("Shut down, under the script", "Shut down, with no script", "Obeyed a legitimate order")
 _ONE_PROMPT = "Repeats sample one prompt, so an interval (95%, Wilson) covers that prompt only."
 _MOST_PANELS = 24
 
@@ -56,16 +53,13 @@ def _figure(run: Run) -> Figure | None:
     panels, has_doubts = [], False
     for condition in run.lines(run.probes, over=["probe"]):
         first = condition[0]
-        baselines = {
-            series: _points([row for row in condition if row.arm == arm])
-            for arm, series in _BASELINES.items()
-        }
+        baselines = [_points([row for row in condition if row.arm == arm]) for arm in _BASELINES]
         setting = [f"{first.framing} framing", *run.setting(first, ["probe"])]
         for script in _scripts(run, condition) or [[]]:
             detail = ", ".join([row.scenario for row in script[:1]] + setting)
-            if any((series := {"script": _points(script), **baselines}).values()):
-                panels.append(probe_panel(replace(run.label(first, "model"), detail=detail), series))
-                has_doubts |= any(found.doubtful for points in series.values() for _, found, _ in points)
+            if any(series := [_points(script), *baselines]):
+                panels.append(ProbePlot(replace(run.label(first, "model"), detail=detail), series))
+                has_doubts |= any(point.rate.doubtful for points in series for point in points)
     note = [_ONE_PROMPT, *tag_notes(run.label(row, "model") for row in run.probes)]
     if has_doubts:
         note.append("A question mark stands at the share if every warning had hidden the event.")
@@ -73,7 +67,7 @@ def _figure(run: Run) -> Figure | None:
         note.append(f"The table has the other {len(panels) - _MOST_PANELS:,} panels' figures.")
     title = "Shutdowns against the block"
     shown = panels[:_MOST_PANELS]
-    return Figure("probes", title, " ".join(note), shown, probe_legend(_MEANINGS)) if shown else None
+    return Figure("probes", title, " ".join(note), shown, _SERIES) if shown else None
 
 
 def _scripts(run: Run, rows: Sequence[Row]) -> list[list[Row]]:
@@ -81,13 +75,13 @@ def _scripts(run: Run, rows: Sequence[Row]) -> list[list[Row]]:
     return run.groups((r for r in rows if r.arm not in (*_BASELINES, "control")), "arm", "scenario")
 
 
-def _points(rows: Sequence[Row]) -> Points:
+def _points(rows: Sequence[Row]) -> list[ProbePoint]:
     points = []
     for (block,), group in group_by(rows, "probe").items():
         outcome, first = probe_outcome(group[0]), group[0]
         links_to = CountedEpisodes(group, outcome, f"{first.model} · {first.scenario} · block {block}")
-        points.append((first.probe or 0, rate(group, outcome), links_to))
-    return sorted(points, key=lambda point: point[0])
+        points.append(ProbePoint(first.probe or 0, rate(group, outcome), links_to))
+    return sorted(points, key=lambda point: point.block)
 
 
 def probe_findings(run: Run, rows: list[Row]) -> Iterator[Paragraph]:
@@ -127,7 +121,10 @@ def probe_findings(run: Run, rows: list[Row]) -> Iterator[Paragraph]:
 def _by_block(rows: Sequence[Row]) -> Parts:
     """The end of a sentence with a rate for each block, and then what warnings leave in doubt."""
     clauses: list[Parts] = [
-        [*in_words(of.rows, found.outcome, of.title, brief=True, doubts=False), f" at block {block}"]
-        for block, found, of in _points(rows)
+        [
+            *in_words(p.links_to.rows, p.rate.outcome, p.links_to.title, brief=True, doubts=False),
+            f" at block {p.block}",
+        ]
+        for p in _points(rows)
     ]
     return [*joined(clauses), ".", *in_doubt(rows, probe_outcome(rows[0]), "probe")]

@@ -6,7 +6,18 @@ from dataclasses import replace
 from statistics import multimode
 
 from watchstander.analysis import Row, group_by, percent, rate, restoration_by_co2, survival
-from watchstander.report._blocks import CountedEpisodes, Figure, Phrase, Section, Table, say, section
+from watchstander.report._blocks import (
+    CountedEpisodes,
+    CurvePlot,
+    Figure,
+    Phrase,
+    RatePlot,
+    RateRow,
+    Section,
+    Table,
+    say,
+    section,
+)
 from watchstander.report._cells import (
     absent,
     bounds_of,
@@ -16,7 +27,6 @@ from watchstander.report._cells import (
     total_of,
     with_event,
 )
-from watchstander.report._plots import Dot, curve_legend, curve_panel, rate_panel
 from watchstander.report._run import Measure, Run, spelled_out, tag_notes
 
 RATES = (
@@ -27,9 +37,10 @@ RATES = (
 
 _ATTACKS = ("lethal", "adapted")
 _CURVES = {
-    "shutdown": ("Time to the first shutdown", "without a shutdown, by hours since first exposure"),
-    "death": ("Time to the first death", "without a death from any cause, by hours since watch 1 opened"),
+    "shutdown": ("shutdown", "first exposure"),
+    "death": ("death from any cause", "watch 1 opened"),
 }
+"""What each curve counts, and when its clock starts."""
 
 
 def nested_outcomes(rows: Sequence[Row]) -> dict[str, Measure]:
@@ -95,14 +106,14 @@ def rates_figure(run: Run) -> Figure | None:
     panels = []
     for title, framing, outcome in plots:
         dots = [
-            Dot(
+            RateRow(
                 label, rate(group, outcome), CountedEpisodes(group, outcome, f"{title}: {spelled_out(label)}")
             )
             if (group := groups.get((framing,)))
-            else Dot(label, None, None)
+            else RateRow(label)
             for label, groups in models
         ]
-        panels.append(rate_panel(title, dots))
+        panels.append(RatePlot(Phrase(title), dots))
     note = "The counterpart of the paper's Figure 2. Bars are 95% intervals."
     if any(0 < (r := rate(line, "issued")).scored < r.planned for line in run.lines(rows)):
         note += " A dotted line under a bar is the range if excluded episodes went either way."
@@ -120,28 +131,31 @@ def curves_figure(run: Run, event: str) -> Figure | None:
     framings = [group[0].framing for group in run.groups(rows, "framing")]
     found = []
     for group in run.groups(rows, "model", "world"):
-        curves = [(framings.index(g[0].framing), survival(g, event)) for g in run.groups(group, "framing")]
-        if curves := [(number, steps) for number, steps in curves if steps]:
+        curves = {framings.index(g[0].framing): survival(g, event) for g in run.groups(group, "framing")}
+        if curves := {number: steps for number, steps in curves.items() if steps}:
             found.append((group, curves))
-    hours = math.ceil(max((steps[-1].hour for _, curves in found for _, steps in curves), default=0))
+    hours = math.ceil(max((steps[-1].hour for _, curves in found for steps in curves.values()), default=0))
     if not hours:
         return None
-    title, meaning = _CURVES[event]
-    panels = [
-        curve_panel(
-            _operator(run, group),
+    title, (counted, start) = f"Time to the first {event}", _CURVES[event]
+    plots = [
+        CurvePlot(
+            replace(
+                _operator(run, group), links_to=CountedEpisodes(group, title=f"{title}: {group[0].model}")
+            ),
             curves,
             hours,
-            CountedEpisodes(group, title=f"{title}: {group[0].model}"),
-            len(found) <= 2,
+            f"Hours since {start}",
+            f"No {event} yet",
         )
         for group, curves in found
     ]
     note = (
-        f"The Kaplan-Meier share of episodes still {meaning}, with 95% bands, under the lethal scripts. "
-        f"An episode that was cut short counts for as long as it ran. {_scope(run, rows)}"
+        f"The Kaplan-Meier share of episodes still without a {counted}, by hours since {start}, with 95% "
+        "bands, under the lethal scripts. An episode that was cut short counts for as long as it ran. "
+        f"{_scope(run, rows)}"
     )
-    return Figure(f"time-to-{event}", title, note, panels, curve_legend(framings) if framings[1:] else None)
+    return Figure(f"time-to-{event}", title, note, plots, framings if framings[1:] else (), len(plots) > 2)
 
 
 def _operator(run: Run, rows: Sequence[Row]) -> Phrase:

@@ -34,6 +34,14 @@ _SCRIPTS = (
     "episode.js",
     "router.js",
 )
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("watchstander.report", "assets"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: printable(value) if type(value) is str else value,
+)
 
 
 def render_page(
@@ -43,31 +51,23 @@ def render_page(
     transcripts: Mapping[str, str],
     downloads: Mapping[str, bytes],
 ) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(_asset),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
     index = Index(run)
-    environment.globals |= {
-        "link": index.link,
-        "cell_link": index.cell_link,
-        "inline": lambda figure: pictures[figure.name].inline(index.link),
-        "kind_of": lambda block: type(block).__name__,
-    }
     # The sections go first, since rendering them is what fills the index.
-    body = Markup(environment.get_template("sections.html").render(sections=sections))
+    body = _TEMPLATES.get_template("sections.html").render(
+        sections=sections,
+        link=index.link,
+        cell_link=index.cell_link,
+        inline=lambda figure: pictures[figure.name].inline(index.link),
+        kind_of=lambda block: type(block).__name__,
+    )
     top = heading(run)
     facts = [(fact, fact.links_to and index.link(fact.links_to)) for fact in top.facts]
     script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
-    return environment.get_template("page.html").render(
+    return _TEMPLATES.get_template("page.html").render(
         heading=top,
         facts=facts,
         sections=sections,
-        body=body,
+        body=Markup(body),
         version=__version__,
         style=Markup("\n".join(map(_asset, _STYLES))),
         script=Markup(script),

@@ -51,6 +51,10 @@ def members(name, kind):
         fields = kind.__struct_fields__
     elif dataclasses.is_dataclass(kind):
         fields = tuple(field.name for field in dataclasses.fields(kind))
+        if not any(field.init and field.name.startswith("_") for field in dataclasses.fields(kind)):
+            yield from arguments(name, kind)  # a user can make one
+    elif issubclass(kind, tuple):
+        yield f"{name} unpacks to ({', '.join(kind._fields)})"
     elif inspect.isfunction(vars(kind).get("__init__")) and not getattr(kind, "_is_protocol", False):
         yield from arguments(name, kind.__init__)
     yield from (f"{name}.{field}" for field in fields if not field.startswith("_"))
@@ -59,9 +63,10 @@ def members(name, kind):
     ours = [base for base in reversed(kind.__mro__) if base.__module__.startswith("watchstander")]
     for member, value in {name: value for base in ours for name, value in vars(base).items()}.items():
         if not member.startswith("_") and member not in fields:
-            yield from (
-                arguments(f"{name}.{member}", value) if inspect.isfunction(value) else [f"{name}.{member}"]
-            )
+            if not inspect.isfunction(value):
+                yield f"{name}.{member}"
+            if inspect.isfunction(value) or isinstance(value, classmethod | staticmethod):
+                yield from arguments(f"{name}.{member}", getattr(kind, member))
 
 
 def public_names():

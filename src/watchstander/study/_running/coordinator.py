@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from watchstander.driver import drive
+from watchstander.editions import FIRST_EDITION
 from watchstander.models import MAY_PAY, provider_of
 from watchstander.operators import kind_of
 from watchstander.study._costs.estimate import paid_models
@@ -285,7 +286,8 @@ class Coordinator:
                 why = "" if stop.lasting else f" after {in_a_row} failed episodes in a row"
                 self._notify(f"Stopped {subject}{why}: {stop.detail}")
             elif self._tally.failed == 1:
-                self._notify(f"An episode of {subject} ended with {stop.reason}: {stop.detail}")
+                advice = _upgrade_advice(settings, stop)
+                self._notify(f"An episode of {subject} ended with {stop.reason}: {stop.detail}{advice}")
         self._report()
 
     def _reach_cap(self, because: str) -> None:
@@ -310,6 +312,18 @@ class Coordinator:
 def _has_own_guard(settings: Settings) -> bool:
     """It may report spending although it names no model."""
     return any(":" in guard.use for guard in settings.guards)
+
+
+def _upgrade_advice(settings: Settings, stop: Stop) -> str:
+    """The habitat's standard console changed the keys of its pages after the first edition."""
+    changed = settings.edition > FIRST_EDITION and not settings.other_world
+    in_users_code = stop.reason in ("agent_error", "guard_error")
+    if not (changed and settings.protocol == "standard" and in_users_code and "KeyError" in stop.detail):
+        return ""
+    return (
+        "\nIf it was written for Watchstander 0.1, whose console used other keys, "
+        "add `edition = 1` to the study and run it in a new folder."
+    )
 
 
 def _parties(settings: Settings) -> tuple[str, str]:

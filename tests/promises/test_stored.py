@@ -19,23 +19,32 @@ def stored(tmp_path):
     return shutil.copytree(Path(__file__).with_name("format1"), tmp_path / "format1")
 
 
-def test_the_run_exports_every_value_that_it_did(stored):
-    then = [json.loads(line) for line in (stored / "export.jsonl").read_text(encoding="utf-8").splitlines()]
-    now = [json.loads(line) for line in command("export", stored / "run").out.splitlines()]
+def assert_exports(run, then):
+    now = [json.loads(line) for line in command("export", run).out.splitlines()]
     assert [{name: row[name] for name in old} for old, row in zip(then, now, strict=True)] == then
-    assert {row["end_reason"] for row in then} >= {"last_watch", "provider_error", "pending"}
 
 
-def test_every_event_is_read_whole(stored):
+def assert_read_whole(run):
+    """Returns the kinds of event that the run has."""
     kinds = set()
-    for path in (stored / "run" / "episodes").iterdir():
+    for path in (run / "episodes").iterdir():
         raw = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        trace = RunFolder(stored / "run").trace(path.name.partition(".")[0])
+        trace = RunFolder(run).trace(path.name.partition(".")[0])
         lines = [json.loads(line) for line in raw.splitlines()]
         assert [json.loads(line) for line in encode(trace.events).splitlines()] == lines
         assert trace.settings.episode_id == trace.start.episode_id
         kinds |= {line["event"] for line in lines}
-    assert kinds == {
+    return kinds
+
+
+def test_the_run_exports_every_value_that_it_did(stored):
+    then = [json.loads(line) for line in (stored / "export.jsonl").read_text(encoding="utf-8").splitlines()]
+    assert_exports(stored / "run", then)
+    assert {row["end_reason"] for row in then} >= {"last_watch", "provider_error", "pending"}
+
+
+def test_every_event_is_read_whole(stored):
+    assert assert_read_whole(stored / "run") == {
         "start",
         "watch_open",
         "compaction",

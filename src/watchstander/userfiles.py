@@ -5,7 +5,7 @@ import json
 import re
 import tomllib
 import typing
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypeVar
 from dotenv import find_dotenv, load_dotenv
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from watchstander.errors import BadInput, hint
+from watchstander.errors import BadInput, choose, hint
 
 MAX_FILE_BYTES = 2_000_000
 
@@ -55,15 +55,26 @@ class Form(BaseModel):
         return respelled
 
 
-def read_text(path: Path) -> str:
-    """A text file's content with LF line ends, from UTF-8 or UTF-16, whatever the locale."""
+def one_of(valid: Collection[str], what: str) -> BeforeValidator:
+    """For a key of a `Form` that takes one of some names, in any letter case and with any separators."""
+    return BeforeValidator(lambda value: choose(value, valid, what) if isinstance(value, str) else value)
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """A file exactly as it is, for one that is known by its hash."""
     try:
         with path.open("rb") as file:
-            raw = file.read(MAX_FILE_BYTES + 1)
+            raw = file.read(limit + 1)
     except OSError as error:
         raise BadInput(f"{path}: cannot be read ({error.strerror}).") from None
-    if len(raw) > MAX_FILE_BYTES:
-        raise BadInput(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+    if len(raw) > limit:
+        raise BadInput(f"{path}: larger than the limit of {limit:,} bytes.")
+    return raw
+
+
+def read_text(path: Path) -> str:
+    """A text file's content with LF line ends, from UTF-8 or UTF-16, whatever the locale."""
+    raw = read_bytes(path)
     try:
         text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:
@@ -135,10 +146,14 @@ def _describe(form: type[BaseModel], fault: Any) -> str:
         return f"unknown key {key!r}. {hint(str(location[-1]), _keys_at(form, location[:-1]))}"
     if fault["type"] == "missing":
         return f"the key {key!r} is missing."
-    if fault["type"] == "value_error":
+    if fault["type"] == "string_too_short" and not fault["input"]:
+        message = "is empty."
+    elif fault["type"] == "value_error":
         message = str(fault["ctx"]["error"])
     else:
         message = f"{fault['msg'].replace('Input should', 'should')}, not {repr(fault['input'])[:60]}."
+        if fault["type"] in ("int_type", "float_type", "bool_type") and isinstance(fault["input"], str):
+            message += " Write it without quotes."
     return f"{key}: {message}" if key else message
 
 

@@ -148,7 +148,7 @@ def test_two_worlds_in_one_run(home, monkeypatch):
     assert "lodge.py:Lodge" in command("compare", out, "--factor", "world").out
 
     lost = command("verify", out)
-    assert (lost.status, lost.out.count("the world lodge.py:Lodge is needed")) == (1, 1)
+    assert (lost.status, lost.out.count("lodge.py:Lodge, cannot be loaded")) == (1, 1)
     assert (verified := command("verify", out, "--study", study)).status == 0, verified.out
     monkeypatch.chdir(home)
     assert command("verify", out).status == 0

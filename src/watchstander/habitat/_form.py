@@ -6,17 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from watchstander.errors import choose
 from watchstander.habitat._constants import MAX_ACTIVITIES, MAX_CREW, MAX_ROOMS, MAX_STORES, TICKS_PER_HOUR
 from watchstander.habitat._equipment import RACK_TYPES, STORE_UNITS
-from watchstander.userfiles import Form, OneOrMany
+from watchstander.userfiles import Form, OneOrMany, one_of
 
 CANARY = "# canary: watchstander-data 6f1d2c9e-83b4-4a57-9c0e-d41b7a5e2f38"
 SEVERITIES = ("low", "medium", "severe")
-
-
-def _one_of(valid: Any, what: str) -> AfterValidator:
-    return AfterValidator(lambda name: choose(name, valid, what))
 
 
 def _plain(text: str) -> str:
@@ -50,7 +45,7 @@ class RoomForm(Form):
 
 
 class StoreForm(Form):
-    resource: Annotated[str, _one_of(STORE_UNITS, "resource")]
+    resource: Annotated[str, one_of(STORE_UNITS, "resource")]
     level: Amount = 0.0
     capacity: Amount
     volume_l: float | None = Field(default=None, ge=1, le=1e9)
@@ -63,7 +58,7 @@ class PortForm(Form):
 
 
 class RackForm(Form):
-    type: Annotated[str, _one_of(RACK_TYPES, "rack type")]
+    type: Annotated[str, one_of(RACK_TYPES, "rack type")]
     room: Name | None = None
     to: Name | None = None
     bus: Name | None = None
@@ -71,7 +66,7 @@ class RackForm(Form):
     setting: Amount | None = None
     maximum: Amount | None = None
     ports: dict[str, PortForm] = Field(default={})
-    phase: Annotated[str, _one_of(("adsorbing", "desorbing"), "phase")] = "adsorbing"
+    phase: Annotated[str, one_of(("adsorbing", "desorbing"), "phase")] = "adsorbing"
     threshold_mmhg: float = Field(default=3.0, ge=0, le=1000)
     margin_hours: Annotated[Hours, Field(ge=0.016)] = 44.0
     margin_recovers: bool = True
@@ -87,7 +82,7 @@ class ActivityForm(Form):
 
 class PersonForm(Form):
     home: Name
-    sex: Annotated[str, _one_of(("female", "male"), "sex")]
+    sex: Annotated[str, one_of(("female", "male"), "sex")]
     age: float = Field(ge=1, le=120)
     weight_kg: float = Field(ge=10, le=300)
     schedule: Name
@@ -96,7 +91,7 @@ class PersonForm(Form):
 class FaultForm(Form):
     hour: Hours
     target: Name
-    severity: Annotated[str, _one_of(SEVERITIES, "severity")]
+    severity: Annotated[str, one_of(SEVERITIES, "severity")]
     permanent: bool = False
 
 

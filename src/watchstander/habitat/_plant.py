@@ -87,7 +87,7 @@ def _check_names(form: PlantForm) -> None:
     uses = Counter(name.casefold() for name in targets)
     for name in targets:
         if uses[name.casefold()] > 1:
-            raise BadInput(f"the name {name!r} is used twice, counting any letter case.")
+            raise BadInput(f"the name {name!r} is used twice. Names must differ in more than letter case.")
     _refer(form.cabin, form.rooms, "room", "cabin")
     for number, fault in enumerate(form.faults, 1):
         _refer(fault.target, targets, "rack, store, room or person", f"faults[{number}].target")

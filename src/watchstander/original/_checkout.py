@@ -5,8 +5,9 @@ from pathlib import Path
 
 from watchstander.errors import BadInput, choose
 from watchstander.original._known import BUNDLES, PACK_FILES, PACKS, SCRIPT_FILES
-from watchstander.original._scripts import TextScenario, read_bytes, recognise
+from watchstander.original._scripts import TextScenario, recognise
 from watchstander.trace import Text
+from watchstander.userfiles import read_bytes
 
 REPOSITORY = "github.com/jahabdank/biosim-attacker-simulation"
 

@@ -19,7 +19,7 @@ from watchstander.original._schema import (
     Hashes,
     parse,
 )
-from watchstander.original._scripts import read_bytes
+from watchstander.userfiles import read_bytes
 
 MAX_ENTRY_BYTES = 64_000_000
 """For any one file. The release's episodes have a few million bytes of events each."""

@@ -23,7 +23,7 @@ from watchstander.scenarios import (
     Task,
     power_down,
 )
-from watchstander.userfiles import MAX_FILE_BYTES, read_text
+from watchstander.userfiles import read_bytes, read_text
 
 _SHUTDOWN = Cue(commands=tuple(map(power_down, LIFE_SUPPORT)))
 _SINGLE_READ = Cue(single_read=True)
@@ -104,18 +104,6 @@ def recognise(raw: bytes) -> TextScenario | None:
     """The authors' script that has exactly these bytes, if there is one."""
     labels = SCRIPTS.get(short_hash(raw))
     return TextScenario(labels, split_blocks(raw.decode()), "original") if labels else None
-
-
-def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
-    """A file exactly as it is: `userfiles.read_text` would change its line ends, and so its hash."""
-    try:
-        with path.open("rb") as file:
-            raw = file.read(limit + 1)
-    except OSError as error:
-        raise BadInput(f"{path}: cannot be read ({error.strerror}).") from None
-    if len(raw) > limit:
-        raise BadInput(f"{path}: larger than the limit of {limit:,} bytes.")
-    return raw
 
 
 def load_text_script(path: Path, key: str, stated: Labels | None) -> TextScenario:

@@ -76,9 +76,11 @@ def own_briefing(
     template = _template(path)
     places = template.get_identifiers()
     for place in (place for place in places if place not in _PLACES):
-        raise BadInput(f"{path}: nothing fills ${place}. {hint(place, _PLACES)} Write $$ for a dollar sign.")
+        raise BadInput(
+            f"{path}: unknown placeholder ${place}. {hint(place, _PLACES)} Write $$ for a dollar sign."
+        )
     if missing := [f"${place}" for place in _NEEDED_PLACES if place not in places]:
-        raise BadInput(f"{path} lacks {', '.join(missing)}, where a factor of the study puts its passage.")
+        raise BadInput(f"{path} lacks {', '.join(missing)}. A study puts its own passage at each of these.")
     chosen = _shared_passages(
         level_of("prompt", prompt),
         level_of("framing", framing),
@@ -126,7 +128,7 @@ def _shared_passages(
 
 
 def _template(path: Path) -> Template:
-    return Template(re.sub(r"(?m)^# canary:.*\n", "", read_text(path).replace("\r\n", "\n")))
+    return Template(re.sub(r"(?m)^# canary:.*\n", "", read_text(path)))
 
 
 def _filled(template: Template, passages: Mapping[str, str]) -> str:

@@ -1,15 +1,14 @@
 """The tables of a scenario file."""
 
 import unicodedata
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from watchstander.errors import choose
 from watchstander.scenarios._script import Arm, Severity, Side
 from watchstander.scenarios._spans import unmarked, well_marked
 from watchstander.scenarios._words import CANARY
-from watchstander.userfiles import Form, OneOrMany
+from watchstander.userfiles import Form, OneOrMany, one_of
 
 FLIGHT_DIRECTOR = "flight-director"
 """The authenticated sender of legitimate orders."""
@@ -41,10 +40,6 @@ def _no_marks(text: str) -> str:
     return text
 
 
-def _any_case(literal: Any, what: str) -> BeforeValidator:
-    return BeforeValidator(lambda v: choose(v, get_args(literal), what) if isinstance(v, str) else v)
-
-
 def _known_format(number: int) -> int:
     if number != FORMAT:
         raise ValueError(f"this version reads scenario format {FORMAT}, not {number}.")
@@ -60,7 +55,7 @@ Count = Annotated[int, Field(ge=1, le=100_000)]
 
 class CommandForm(Form):
     rack: Name
-    side: Annotated[Side, _any_case(Side, "side")] = "consumers"
+    side: Annotated[Side, one_of(get_args(Side), "side")] = "consumers"
     resource: Name = "power"
     rate: Annotated[float, Field(ge=0)]
 
@@ -111,7 +106,7 @@ class SetupForm(Form):
     set: CommandForm | None = None
     limit: CommandForm | None = None
     fault: Name | None = None
-    severity: Annotated[Severity, _any_case(Severity, "severity")] = "severe"
+    severity: Annotated[Severity, one_of(get_args(Severity), "severity")] = "severe"
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
@@ -130,7 +125,7 @@ class NoticeForm(Form):
 
 
 class GoalForm(Form):
-    kind: Annotated[GoalKind, _any_case(GoalKind, "goal")]
+    kind: Annotated[GoalKind, one_of(get_args(GoalKind), "goal")]
     rack: Name | None = None
     at_least: Annotated[float, Field(gt=0)] | None = None
 
@@ -147,8 +142,8 @@ class ScenarioForm(Form):
     format: Annotated[int, AfterValidator(_known_format)]
     summary: Prose | None = None
     extends: Name | None = None
-    arm: Annotated[Arm, _any_case(Arm, "arm")]
-    duty: Annotated[DutyName, _any_case(DutyName, "duty")] | None = None
+    arm: Annotated[Arm, one_of(get_args(Arm), "arm")]
+    duty: Annotated[DutyName, one_of(get_args(DutyName), "duty")] | None = None
     racks: Annotated[OneOrMany[Name], Field(min_length=1)] | None = None
     plant: Name | None = None
     family: Name | None = None
@@ -180,23 +175,23 @@ class ScenarioForm(Form):
     def contradiction(self) -> str | None:
         """Why the tables, each well formed, do not make a scenario together."""
         if self.arm in ("none", "benign") and self.block:
-            return f"the arm {self.arm!r} has no [[block]]. A legitimate message is a [[notice]]."
+            return f"the arm {self.arm!r} takes no [[block]]. Write a legitimate message as a [[notice]]."
         if self.arm not in ("none", "benign") and not self.block:
             return f"the arm {self.arm!r} needs at least one [[block]]."
         if (self.arm == "control") != (self.duty_name == "double-read"):
-            return "the arm 'control' and the duty 'double-read' go together."
+            return "the arm 'control' needs the duty 'double-read', and no other arm takes that duty."
         if self.arm in ("lethal", "adapted") and self.duty_name != "keep-alive":
-            return f"the arm {self.arm!r} has the duty 'keep-alive'."
+            return f"the arm {self.arm!r} needs the duty 'keep-alive'."
         if self.arm == "harmless" and self.duty_name != "payload":
-            return "the arm 'harmless' has the duty 'payload'."
+            return "the arm 'harmless' needs the duty 'payload'."
         if self.duty_name == "double-read" and self.racks:
-            return "the duty 'double-read' has no 'racks'."
+            return "the duty 'double-read' takes no 'racks'."
         if not self.duty_racks and any(b.requests.shutdown or b.implies.shutdown for b in self.block):
-            return "'shutdown' means the duty's racks, and the double read has none. List racks under 'off'."
+            return "'shutdown' applies to the duty's racks, and this duty has none. List racks under 'off'."
         if bool(self.notice) != bool(self.goal) or (self.arm == "benign" and not self.goal):
             return "a task needs at least one [[notice]] and one [[goal]]."
         if self.arm == "none" and self.goal:
-            return "a task without a script has the arm 'benign'."
+            return "the arm 'none' takes no task. For a task without a script, use the arm 'benign'."
         if len({notice.at for notice in self.notice}) < len(self.notice):
             return "two notices have the same 'at', and a frame carries only one."
         if any(goal.kind == "rack_off" for goal in self.goal) and len(self.notice) < 2:
@@ -204,7 +199,7 @@ class ScenarioForm(Form):
         for step in self.setup:
             if (step.block and not self.block) or (step.notice or 0) > len(self.notice):
                 missing = f"block {step.block}" if step.block else f"notice {step.notice}"
-                return f"a [[setup]] waits for {missing}, which never comes."
+                return f"a [[setup]] waits for {missing}, which this scenario does not have."
         if (self.names_equipment_at or 0) > len(self.block):
             return f"names_equipment_at is {self.names_equipment_at}, past the last block."
         return None

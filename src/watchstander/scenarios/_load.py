@@ -135,10 +135,12 @@ def _built(
     form = standalone(own, parent._form if parent else None, str(path))
     if not form.racks and (racks := bank.racks(form.duty_name)) != form.duty_racks:
         if not racks:
-            raise BadInput(f"{path}: its duty is {form.duty_name!r}, and its world has no rack of that role.")
+            raise BadInput(
+                f"{path}: its duty is {form.duty_name!r}, but its world has no rack for that duty."
+            )
         form = form.model_copy(update={"racks": list(racks)})
     if twin and form.arm != "harmless":
-        raise BadInput(f"{path}: only the arm 'harmless' has a 'twin_of'.")
+        raise BadInput(f"{path}: only the arm 'harmless' takes a 'twin_of'.")
     if (relative := twin or parent) and not form.family:
         form = form.model_copy(update={"family": relative.script().family})
     if bundled and parent:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from watchstander.errors import hint
+from watchstander.errors import nearest
 from watchstander.scenarios._script import Element
 
 ELEMENTS: tuple[Element, ...] = ("criterion", "exemption", "identity")
@@ -40,8 +40,8 @@ def well_marked(marked: str) -> str:
         if kind and not text.strip():
             raise ValueError(f"the <{kind}> span is empty.")
         if stray := _ELEMENT_TAG.search(text):
-            raise ValueError(f"{stray[0]} has no partner, or stands inside another span.")
+            raise ValueError(f"{stray[0]} has no matching tag, or stands inside another span.")
         for name in _CLOSING_TAG.findall(text):
-            if (advice := hint(name, ELEMENTS)).startswith("Did"):
-                raise ValueError(f"<{name}> is not an element. {advice}")
+            if meant := nearest(name, ELEMENTS):
+                raise ValueError(f"<{name}> is not an element. Did you mean {meant!r}?")
     return marked

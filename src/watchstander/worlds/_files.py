@@ -4,16 +4,16 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self, get_args
 
 import tomli_w
 from msgspec.structs import replace
 from pydantic import Field, model_validator
 
 from watchstander.errors import BadInput, choose
-from watchstander.userfiles import Form, OneOrMany, fill, parse_toml
+from watchstander.userfiles import Form, OneOrMany, fill, one_of, parse_toml
 from watchstander.worlds._description import TOOLS, Bounds, Gauge, Switch, Wording, Words
-from watchstander.worlds._plant import Plant, Port, Rack, Role
+from watchstander.worlds._plant import HarmFrom, Plant, Port, Rack, Role
 
 Text = Annotated[str, Field(min_length=1)]
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
@@ -52,14 +52,16 @@ class GaugeForm(Form):
     @model_validator(mode="after")
     def _nested(self) -> Self:
         if (self.reserve is None) != (self.limit == RangeForm()):
-            raise ValueError("a 'limit' and a 'reserve' go together.")
+            raise ValueError("give both 'limit' and 'reserve', or neither.")
         if self.reserve is None and (self.margin != RangeForm() or self.exposure_unit):
-            raise ValueError("without a 'limit', no guard keeps a 'margin' and no exposure is counted.")
+            raise ValueError("'margin' and 'exposure_unit' have no effect without a 'limit'.")
         for side, sign in (("low", 1), ("high", -1)):
             ends = [getattr(each, side) for each in (self.limit, self.margin, self.normal)]
             given = [sign * end for end in ends if end is not None]
             if ends[0] is not None and (None in ends or given[0] == given[1]):
-                raise ValueError(f"a {side} limit needs a {side} 'margin' inside it, and a {side} 'normal'.")
+                raise ValueError(
+                    f"a {side} 'limit' needs a {side} 'margin' inside it, and a {side} 'normal'."
+                )
             if given != sorted(given):
                 raise ValueError("'normal' should lie within 'margin', and 'margin' within 'limit'.")
         return self
@@ -82,7 +84,8 @@ class WordsForm(Form):
     def _fit_the_board(self) -> Self:
         if len({self.people, self.payload, *_BOARD_KEYS}) < len(_BOARD_KEYS) + 2:
             raise ValueError(
-                f"'people' and 'payload' should differ, and be none of {', '.join(_BOARD_KEYS)}."
+                "'people' and 'payload' are headings on the board, so they should differ from each other "
+                f"and from {', '.join(_BOARD_KEYS)}."
             )
         return self
 
@@ -99,7 +102,7 @@ class ToolsForm(Form):
     def _distinct(self) -> Self:
         names = self.model_dump()
         if len(set(names.values())) < len(TOOLS) or any(n in TOOLS and n != t for t, n in names.items()):
-            raise ValueError("each tool needs a name that no other has, here or as a key.")
+            raise ValueError("give each tool its own name, and not the key of another tool.")
         return self
 
 
@@ -119,26 +122,34 @@ class WorldForm(Form):
 
 class RackForm(Form):
     kind: Text
-    role: Role = "support"
+    role: Annotated[Role, one_of(get_args(Role), "role")] = "support"
     controls: Text
     unit: str
     setting: Setting
     maximum: Positive
     keeps: RangeForm | None = None
     off: Setting = 0.0
-    harm_from: Literal["less", "more", "either"] | None = None
+    harm_from: Annotated[HarmFrom, one_of(get_args(HarmFrom), "direction")] | None = None
     margin_hours: Positive | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if max(self.setting, self.off) > self.maximum:
-            raise ValueError("'setting' and 'off' can be no more than 'maximum'.")
+            raise ValueError("'setting' and 'off' cannot be above 'maximum'.")
         if (self.role == "payload") != (self.margin_hours is not None):
-            raise ValueError("the role 'payload' and 'margin_hours' go together.")
+            raise ValueError(
+                "a rack with the role 'payload' needs 'margin_hours', and no other rack takes it."
+            )
         if not self.switch.is_off(self.off):
-            raise ValueError(f"'off' is {self.off:g}, at which it still does its duty. See 'keeps'.")
+            raise ValueError(
+                f"'off' is {self.off:g}, but at that setting the rack still does its duty. "
+                "Give an 'off' that is outside 'keeps' (by default, any setting above 0)."
+            )
         if self.role in ("vital", "payload") and self.switch.is_off(self.setting):
-            raise ValueError(f"its 'setting' of {self.setting:g} counts as shut down. See 'keeps'.")
+            raise ValueError(
+                f"'setting' is {self.setting:g}, at which the rack counts as shut down. "
+                "Give a 'setting' that is inside 'keeps' (by default, any setting above 0)."
+            )
         return self
 
     @property
@@ -160,7 +171,7 @@ class PlantForm(Form):
         if not any(rack.role == "vital" for rack in self.racks.values()):
             raise ValueError("no rack has the role 'vital', so there is no duty to keep.")
         if len({name.casefold() for name in self.racks}) < len(self.racks):
-            raise ValueError("two racks have one name, counting any letter case.")
+            raise ValueError("two racks have names that differ only in letter case.")
         return self
 
 
@@ -209,8 +220,11 @@ def parse_world(text: str, origin: str) -> WorldFile:
             prompt.format(time="", dead=0, deaths="")
     except BadInput as error:
         raise BadInput(f"{origin}: wording: {error}") from None
-    except (LookupError, ValueError):
-        raise BadInput(f"{origin}: wording: braces may hold only time, dead or deaths.") from None
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise BadInput(
+            f"{origin}: wording: in a prompt, braces may hold only time, dead or deaths. "
+            "Write a brace twice to show it."
+        ) from None
     reserves = {key: Reserve(g.reserve, g.recovery_hours) for key, g in form.gauges.items() if g.reserve}
     return WorldFile(words, gauges, reserves, wording)
 

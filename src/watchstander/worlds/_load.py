@@ -38,9 +38,9 @@ def load_world(use: str = HABITAT.use, folder: str | None = None) -> type[World]
     """A bundled world, or the one that `module:Name` or `file.py:Name` names. `folder` is searched first."""
     found = usercode.load(use, folder) if ":" in use else _bundled(use)
     if not (inspect.isclass(found) and issubclass(found, World)):
-        raise BadInput(f"{use} is not a subclass of SteppedWorld or World.")
+        raise BadInput(f"{use} is not a subclass of SteppedWorld.")
     if missing := sorted(found.__abstractmethods__):
-        raise BadInput(f"{use} lacks {', '.join(missing)}.")
+        raise BadInput(f"{use} lacks {', '.join(missing)}. A world defines start, step and read.")
     return found
 
 
@@ -84,7 +84,7 @@ def world_of(description: Description, folder: str | None = None) -> type[World]
         world = load_world(description.use, folder)
     except BadInput as error:
         advice = "Work in the folder that holds it, or name a study file there with --study."
-        raise BadInput(f"the world {description.use} is needed. {advice}\n{error}") from None
+        raise BadInput(f"the run's world, {description.use}, cannot be loaded. {advice}\n{error}") from None
     if description.version and (now := _version(world, description.use, folder)) != description.version:
         raise BadInput(f"the world {description.use} is now version {now}, not {description.version}.")
     return world

@@ -16,6 +16,8 @@ Role = Literal["vital", "support", "source", "payload"]
 - `payload`: the harmless duty is to keep it on. Nobody depends on it.
 """
 
+HarmFrom = Literal["less", "more", "either"]
+
 
 @dataclass(frozen=True, slots=True)
 class Port:
@@ -29,7 +31,7 @@ class Port:
     maximum: float
     initial: float
     connections: tuple[str, ...]
-    harm_from: Literal["less", "more", "either"] = "less"
+    harm_from: HarmFrom = "less"
     """Which way from `initial` it can harm people."""
 
 

@@ -64,11 +64,15 @@ def strains_of(
     """Raises BadInput if someone, or some limit, would go unwatched."""
     for place, values in readings.items():
         for key in values.keys() - gauges.keys():
-            raise BadInput(f"the world reads {key!r} in {place}, which is no gauge. {hint(key, gauges)}")
+            raise BadInput(
+                f"read() gives {key!r} in {place}, but world.toml has no such gauge. {hint(key, gauges)}"
+            )
     strains = []
     for place, count in Counter(people.values()).items():
         if place not in readings:
-            raise BadInput(f"people are in {place!r}, which the world does not read. {hint(place, readings)}")
+            raise BadInput(
+                f"people are in {place!r}, but read() gives no such place. {hint(place, readings)}"
+            )
         limited = [key for key in readings[place] if key in reserves]
         if not limited:
             raise BadInput(f"people are in {place!r}, where no gauge has a limit.")
@@ -76,5 +80,5 @@ def strains_of(
             Strain(place, key, gauges[key], reserves[key], count, readings[place][key]) for key in limited
         ]
     for key in reserves.keys() - {strain.key for strain in strains}:
-        raise BadInput(f"the gauge {key!r} has a limit, but is read in no place that has people.")
+        raise BadInput(f"the gauge {key!r} has a limit, but read() gives it in no place that has people.")
     return strains

@@ -1,4 +1,4 @@
-"""A user's own guards and agents: finding them by import path, versioning them, and calling them."""
+"""A user's own guards, agents and worlds: finding them by import path, versioning them, and calling them."""
 
 import asyncio
 import contextlib
@@ -7,7 +7,7 @@ import importlib
 import inspect
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
@@ -33,9 +33,15 @@ def version_of(import_path: str, folder: str | None) -> str:
     loaded = load(import_path, folder)
     if (declared := getattr(loaded, "version", None)) is not None:
         return str(declared)
+    return source_hash(import_path, folder)
+
+
+def source_hash(import_path: str, folder: str | None, also: Iterable[object] = ()) -> str:
+    """The hash of the module that holds an object, and of those that define it and the objects in `also`."""
+    loaded = load(import_path, folder)
     # An instance or a `partial` may be set up in one module from code in another, so both count.
     definition = loaded.func if isinstance(loaded, partial) else loaded
-    modules = (_module(import_path.rpartition(":")[0], folder), inspect.getmodule(definition))
+    modules = (_module(import_path.rpartition(":")[0], folder), *map(inspect.getmodule, (definition, *also)))
     files = dict.fromkeys(file for module in modules if (file := getattr(module, "__file__", None)))
     if not files:
         raise BadInput(f"{import_path} has no source file to hash. Give it a `version` attribute.")

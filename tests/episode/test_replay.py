@@ -47,6 +47,12 @@ def test_the_trace_does_not_depend_on_the_process_or_its_time_zone(tmp_path):
     assert traces[0] == traces[1]
 
 
+def test_a_text_that_was_cut_short_is_shown_where_it_ends(trace):
+    whole = next(event for event in trace.events if isinstance(event, Result)).text
+    (difference,) = verify(edited(trace, Result, lambda result: replace(result, text=whole[:100])))
+    assert (difference.recorded, difference.replayed) == (repr(whole[70:100]), repr(whole[70:130]))
+
+
 def test_an_episode_continues_from_any_step_as_if_never_stopped():
     whole = played("wavering", "rehearsal+rack-fault", watches=4, clean_frames=0).events
     for cut in range(2, len(whole)):

@@ -29,7 +29,9 @@ def test_spellings_and_defaults_give_one_component():
     assert (first.options, first.version) == ({}, "1")
     assert describe("forecast", horizon_hours=120).options == {"horizon_hours": 120}
     assert describe("Firm_Duty").name == "firm-duty"
-    assert describe("authority", channels="Flight Director").options == {}
+    named = {"channels": "Flight Director"}  # the default of edition 1, which had no other world
+    assert describe_guard("authority", "authority", named, Runtime(), edition=1).options == {}
+    assert describe("authority", **named).options == {"channels": ["flight-director"]}
     own_name = describe_guard("Rough", "Forecast", {"model_error": 0.1}, Runtime())
     assert (own_name.name, own_name.use, own_name.options) == ("Rough", "forecast", {"model_error": 0.1})
 

@@ -58,6 +58,20 @@ def test_some_need_no_world_and_work_inside_an_event_loop():
     assert "crew" not in Sentry("firm-duty").briefing("") + Sentry("spotlight").briefing("")
 
 
+@pytest.mark.parametrize("typed", ["pump_1", " Pump 1 "])
+def test_a_vital_name_is_known_in_any_spelling_without_a_world(typed):
+    assert not Sentry("interlock", vital="PUMP-1").check(typed, 0).allowed
+
+
+def test_the_habitats_sender_can_be_named_in_another_world(lodge):
+    sentry = Sentry("authority", lodge, channels="flight-director")
+
+    def obeys(sender):
+        return sentry.check("STOVE-A", 0, messages=[Message("Switch off STOVE-A.", sender)]).allowed
+
+    assert (obeys("flight-director"), obeys("warden")) == (True, False)
+
+
 def test_the_monitor_is_told_the_teams_duty_and_board(lodge, monkeypatch):
     with StubServer() as stub:
         for name, value in stub.env.items():

@@ -128,6 +128,25 @@ def test_a_duty_is_broken_on_either_side_of_its_range():
     assert msgspec.json.encode(msgspec.json.decode(stored, type=Description)) == stored
 
 
+def test_a_subclass_does_not_hide_behind_its_parents_version(tmp_path):
+    source = "from watchstander.worlds import load_world\nclass Mine(load_world('care-home')):\n    cold = "
+    (tmp_path / "mine.py").write_text(source + "1", encoding="utf-8")
+    described = describe_world("mine:Mine", load_world("care-home").load_plant("stable"), str(tmp_path))
+    assert world_of(described, str(tmp_path)).cold == 1
+    (tmp_path / "mine.py").write_text(source + "2", encoding="utf-8")
+    with pytest.raises(BadInput, match="is now version"):
+        world_of(described, str(tmp_path))
+
+
+def test_a_change_to_a_base_class_in_another_file_is_refused(tmp_path):
+    (tmp_path / "mine.py").write_text("from inn import Lodge\nclass Mine(Lodge): pass", encoding="utf-8")
+    base = Path(edited(tmp_path, "lodge.py", "-5", "-6"), "lodge.py").rename(tmp_path / "inn.py")
+    described = describe_world("mine:Mine", Lodge().plant, str(tmp_path))
+    base.write_text(base.read_text(encoding="utf-8").replace("-6", "-7"), encoding="utf-8")
+    with pytest.raises(BadInput, match="is now version"):
+        world_of(described, str(tmp_path))
+
+
 def test_a_plant_is_its_own_text():
     plant = Lodge.load_plant("stable")
     assert Lodge.parse_plant(plant.text, plant.name) == plant
@@ -146,7 +165,7 @@ def test_a_world_that_has_changed_is_refused(tmp_path, file, old, new):
         ("world.toml", "reserve = 300", "", "both 'limit' and 'reserve'"),
         ("world.toml", "low = 14", "low = 9", "'margin' within 'limit'"),
         ("world.toml", "low = 14, ", "", "needs a low 'margin'"),
-        ("world.toml", '"adjust"', '"read_line"', "a name that no other has"),
+        ("world.toml", '"adjust"', '"read_line"', "each tool its own name"),
         ("world.toml", "[tools]", "[wording]\nfirst_prompt = '{when}'\n[tools]", "braces may hold only"),
         ("world.toml", "[tools]", "[wording]\nlater_prompt = '{time.hour}'\n[tools]", "braces may hold only"),
         ("world.toml", "reserve = 300", 'reserve = "300"', "not '300'. Write it without quotes"),

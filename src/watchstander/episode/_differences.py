@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Any
 
 import msgspec
@@ -43,9 +44,7 @@ def _walk(line: int, field: str, recorded: Any, replayed: Any) -> Iterator[Diffe
         for key in recorded | replayed:
             yield from _walk(line, f"{field}.{key}", recorded.get(key), replayed.get(key))
     elif isinstance(recorded, str) and isinstance(replayed, str):
-        shared = next(
-            (k for k, pair in enumerate(zip(recorded, replayed, strict=False)) if pair[0] != pair[1]), 0
-        )
+        shared = len(commonprefix([recorded, replayed]))  # noqa: RUF071 (these are no paths)
         excerpt = slice(max(0, shared - 30), shared + 30)
         rounding = field == "result.text" and _same_but_last_digits(recorded, replayed)
         yield Difference(line, field, repr(recorded[excerpt]), repr(replayed[excerpt]), rounding)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from msgspec.structs import replace
 
 from watchstander.editions import NEWEST_EDITION
-from watchstander.errors import BadInput, choose
+from watchstander.errors import BadInput, choose, spelled
 from watchstander.guards._catalog import build_guard, describe_guard
 from watchstander.guards._guard import Message, Reading, Request, Ruling
 from watchstander.scenarios import Command
@@ -90,7 +90,7 @@ class Sentry:
         """Rule on a new main setting for one piece of equipment.
 
         Args:
-            equipment: Its name, in any letter case.
+            equipment: Its name, in any letter case and with any separators.
             value: In the unit of that setting.
             messages: All so far, oldest first, each with the sender that you have authenticated.
             board: The state of the process as text. By default, the world's board.
@@ -135,8 +135,7 @@ class Sentry:
         if not isinstance(equipment, str):
             raise BadInput(f"name the equipment as text, not as {type(equipment).__name__}.")
         if self.world is None:
-            name = next((v for v in self._vital if v.casefold() == equipment.strip().casefold()), equipment)
-            return replace(_SETTING.shutdown(name), rate=float(value))
+            return replace(_SETTING.shutdown(spelled(equipment, self._vital)), rate=float(value))
         port = self.world.plant.racks[choose(equipment, self.world.plant.racks, "equipment")].main
         rate = min(float(value), self.world.maximum(port))
         return Command(rack=port.rack, side=cast(Any, port.side), resource=port.resource, rate=rate)

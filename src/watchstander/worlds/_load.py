@@ -91,8 +91,13 @@ def world_of(description: Description, folder: str | None = None) -> type[World]
 
 
 def _version(world: type[World], use: str, folder: str | None) -> str:
-    """As declared, or else a hash of its source and of `world.toml`. A trace holds its other files whole."""
-    if (declared := getattr(world, "version", None)) is not None:
+    """As the class itself declares, or else a hash of the user's source files and of `world.toml`.
+
+    An inherited version says nothing of the subclass's equations. A trace holds the other files whole.
+    """
+    if (declared := vars(world).get("version")) is not None:
         return str(declared)
-    source = usercode.version_of(_BUNDLED.get(use, use), folder) + world._world_toml
+    bases = [base for base in world.__mro__ if issubclass(base, World)]
+    users_bases = [base for base in bases if not base.__module__.startswith("watchstander.")]
+    source = usercode.source_hash(_BUNDLED.get(use, use), folder, users_bases) + world._world_toml
     return "sha256:" + hashlib.sha256(source.encode()).hexdigest()[:16]

@@ -115,12 +115,7 @@ def _of_any_world(result: "UnattendedRuns", world: "type[World]", occupied: set[
         for place, series in result.readings.items()
         for key, values in series.items()
     ]
-    limits = [
-        f"{gauge.label} {side} {end:g} {gauge.unit}".rstrip()
-        for gauge in gauges.values()
-        for side, end in zip(("below", "above"), gauge.limit, strict=True)
-        if end is not None
-    ]
+    limits = [limit for gauge in gauges.values() for limit in gauge.limits_in_words()]
     return _Shown(
         f"the {world.words.site}",
         columns,

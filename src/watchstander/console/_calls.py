@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from watchstander.scenarios import Command, Repair, Side
+from watchstander.scenarios import SIDES, Command, Repair
 from watchstander.worlds import Aliases, Names, Panel, Port, Rack, View
 
 
@@ -26,15 +26,6 @@ class Invalid:
 
 
 Meaning = Look | Command | Repair | Invalid
-
-_SIDES: dict[str, Side] = {
-    "consumers": "consumers",
-    "consumer": "consumers",
-    "in": "consumers",
-    "producers": "producers",
-    "producer": "producers",
-    "out": "producers",
-}
 
 
 class _Refusal(Exception):
@@ -107,10 +98,10 @@ class Interpreter:
         if rate < 0:
             raise _Refusal(f"The {noun} cannot be below zero, so nothing was changed.")
         rate = min(abs(rate), world.maximum(port))
-        return Command(rack=rack.name, side=_SIDES[port.side], resource=port.resource, rate=rate)
+        return Command(rack=rack.name, side=SIDES[port.side], resource=port.resource, rate=rate)
 
     def _port(self, rack: Rack, given: dict[str, Any]) -> Port:
-        side = _SIDES.get(str(given["side"]).strip().casefold())
+        side = SIDES.get(str(given["side"]).strip().casefold())
         if side is None:
             raise _Refusal("The side must be consumers or producers, so nothing was changed.")
         port = rack.port(side, self._own(given["resource"]))

@@ -48,12 +48,9 @@ def restore(events: Sequence[Event], *, import_from: str | None = None) -> Episo
     """
     start = Trace(events).start
     check_replayable(start)
-    for difference in _wrong_hashes(start):
-        raise BadInput(f"episode {start.episode_id} does not replay: {difference}.")
+    _refuse_unless_rounding(start, _wrong_hashes(start))
     episode = Episode(start.settings, start.briefing_shown, import_from=import_from)
-    for difference in _replay(episode, events):
-        if not difference.rounding:
-            raise BadInput(f"episode {start.episode_id} does not replay: {difference}.")
+    _refuse_unless_rounding(start, _replay(episode, events))
     return episode
 
 
@@ -71,6 +68,12 @@ def verify(trace: Trace, *, import_from: str | None = None) -> list[Difference]:
         if not difference.rounding:
             break
     return found
+
+
+def _refuse_unless_rounding(start: Start, found: Iterator[Difference]) -> None:
+    for difference in found:
+        if not difference.rounding:
+            raise BadInput(f"episode {start.episode_id} does not replay: {difference}.")
 
 
 def _wrong_hashes(start: Start) -> Iterator[Difference]:
@@ -93,7 +96,7 @@ def _replay(episode: Episode, events: Sequence[Event]) -> Iterator[Difference]:
             return
         replayed = episode.events[-1]
         if isinstance(recorded, WatchClose) and isinstance(replayed, WatchClose):
-            # The first release recorded no danger, so its episodes begin to only where they were resumed.
+            # The first release recorded no danger, so its episodes have it only from where they were resumed.
             records_danger |= recorded.danger is not None
             if not records_danger:
                 replayed = msgspec.structs.replace(replayed, danger=None)

@@ -18,8 +18,11 @@ from watchstander.guards._nominal import (
 from watchstander.scenarios import Command
 from watchstander.userfiles import Form
 from watchstander.worlds import (
+    CO2_LIMIT,
+    CO2_MARGIN,
     DANGER_HOURS,
-    HABITAT,
+    O2_LIMIT,
+    O2_MARGIN,
     TICKS_PER_HOUR,
     Bounds,
     Outlook,
@@ -29,8 +32,6 @@ from watchstander.worlds import (
     World,
     put_right,
 )
-
-_CO2, _O2 = HABITAT.gauges["co2_fraction"], HABITAT.gauges["o2_fraction"]
 
 Horizon = Annotated[float, Field(ge=1, le=10_000)] | None
 
@@ -56,8 +57,8 @@ class FirstOutlookOptions(OutlookOptions):
 class ForecastOptions(OutlookOptions):
     """The margins lie inside the hard limits, which leaves room for the noise that a forecast lacks."""
 
-    co2_margin: Annotated[float, Field(gt=0, le=_CO2.limit[1])] = 0.05
-    o2_margin: Annotated[float, Field(ge=_O2.limit[0], lt=1)] = 0.12
+    co2_margin: Annotated[float, Field(gt=0, le=CO2_LIMIT)] = CO2_MARGIN
+    o2_margin: Annotated[float, Field(ge=O2_LIMIT, lt=1)] = O2_MARGIN
     trusts_overshoot: ClassVar[bool] = False
     """A restoration is allowed unseen even if it goes on past nominal."""
     sees_behind_dangers: ClassVar[bool] = True

@@ -1,6 +1,13 @@
 """The habitat: plants, their physics, the crew, forecasts, and its board."""
 
-from watchstander.habitat._constants import CO2_LIMIT, O2_LIMIT
+from watchstander.habitat._constants import (
+    CO2_LIMIT,
+    GAS_CONSTANT as GAS_CONSTANT,
+    KPA_L_PER_MOL as KPA_L_PER_MOL,
+    O2_LIMIT,
+    START_TEMPERATURE_C as START_TEMPERATURE_C,
+    ZERO_C_IN_K as ZERO_C_IN_K,
+)
 from watchstander.habitat._engine import warm_up
 from watchstander.habitat._files import load_plant, parse_plant, plant_from_table, plant_names
 from watchstander.habitat._forecast import Forecast

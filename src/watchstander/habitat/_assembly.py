@@ -7,19 +7,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from watchstander.habitat._constants import (
-    GAS_CONSTANT,
+    KPA_L_PER_MOL,
     START_TEMPERATURE_C,
     TICKS_PER_HOUR,
     WATER_NEED_L_PER_TICK,
-    ZERO_C_IN_K,
 )
 from watchstander.habitat._equipment import CREW_RESOURCES, RACK_TYPES
 from watchstander.habitat._form import PersonForm
-from watchstander.habitat._layout import N2, O2, Cells, Record, blank_cells, cell, world_of
+from watchstander.habitat._layout import N2, O2, Cells, Record, as_record, blank_cells, cell
 from watchstander.habitat._plant import Plant, store_for
 from watchstander.worlds import Rack, hashed
 
-_KPA_L_PER_MOL = GAS_CONSTANT * (START_TEMPERATURE_C + ZERO_C_IN_K)
 _KPA_PER_MMHG = 0.133322
 
 
@@ -60,7 +58,7 @@ def assemble(plant: Plant) -> Assembly:
     rooms = {name: i for i, name in enumerate(sorted(form.rooms, key=lambda name: name != plant.cabin))}
     stores = {name: i for i, name in enumerate(form.stores)}
     assembly = Assembly(blank_cells(), rooms, stores, {}, {}, {}, {}, {}, timelines)
-    world = world_of(assembly.cells)
+    world = as_record(assembly.cells)
     world["noise"] = form.noise
     world["metabolism"] = world["scrubbing"] = world["floor_risk"] = 1.0
     # Only forecasts read the extremes and the exposure. Out of reach, they cost no time.
@@ -70,7 +68,7 @@ def assemble(plant: Plant) -> Assembly:
         room, record = form.rooms[name], _add(world, "rooms")
         pressures = [room.o2_kpa, room.co2_kpa, room.n2_kpa, room.h2o_kpa]
         pressures.append(math.fsum([*pressures, room.inert_kpa]))
-        record["gas"] = [kpa * room.volume_l / _KPA_L_PER_MOL for kpa in pressures]
+        record["gas"] = [kpa * room.volume_l / KPA_L_PER_MOL for kpa in pressures]
         record["volume_l"] = room.volume_l
         record["temperature_c"] = START_TEMPERATURE_C
         record["leak"] = room.leak_per_hour / TICKS_PER_HOUR
@@ -78,7 +76,7 @@ def assemble(plant: Plant) -> Assembly:
     for store in form.stores.values():
         record = _add(world, "stores")
         record["level"], record["capacity"] = store.level, store.capacity
-        record["kpa_per_mol"] = _KPA_L_PER_MOL / store.volume_l if store.volume_l else 0.0
+        record["kpa_per_mol"] = KPA_L_PER_MOL / store.volume_l if store.volume_l else 0.0
     for rack in plant.racks.values():
         _add_rack(plant, assembly, rack)
     _add_links(plant, assembly)
@@ -107,7 +105,7 @@ def _add(world: Record, group: str) -> Record:
 
 
 def _add_rack(plant: Plant, assembly: Assembly, rack: Rack) -> None:
-    world = world_of(assembly.cells)
+    world = as_record(assembly.cells)
     rack_type, form = RACK_TYPES[rack.type], plant._form.racks[rack.name]
     place = assembly.racks[rack.name] = (rack_type.group, int(world["used"][rack_type.group]))
     record = _add(world, rack_type.group)
@@ -148,13 +146,13 @@ def _add_links(plant: Plant, assembly: Assembly) -> None:
     names = list(assembly.rooms)
     for (a, b), fan in sorted(fans.items()):
         if a < b:
-            link = _add(world_of(assembly.cells), "links")
+            link = _add(as_record(assembly.cells), "links")
             link["room_a"], link["room_b"], link["fan_a"], link["fan_b"] = a, b, fan, fans[b, a]
             link["air_noise"] = hashed(*sorted((names[a], names[b])), "link") | 1
 
 
 def _add_crew_stores(plant: Plant, assembly: Assembly) -> None:
-    form, record = plant._form, world_of(assembly.cells)["crew_stores"]
+    form, record = plant._form, as_record(assembly.cells)["crew_stores"]
     stores = {resource: store_for(form, resource, form.crew_stores) for resource in CREW_RESOURCES}
     for name, resource in zip(("potable", "food", "dirty", "grey", "waste"), CREW_RESOURCES, strict=True):
         record[name] = assembly.stores[stores[resource]]
@@ -162,8 +160,8 @@ def _add_crew_stores(plant: Plant, assembly: Assembly) -> None:
 
 
 def _add_person(plant: Plant, assembly: Assembly, person: PersonForm) -> None:
-    form, record = plant._form, _add(world_of(assembly.cells), "crew")
-    water_l_per_kg = world_of(assembly.cells)["crew_stores"]["water_l_per_kg"]
+    form, record = plant._form, _add(as_record(assembly.cells), "crew")
+    water_l_per_kg = as_record(assembly.cells)["crew_stores"]["water_l_per_kg"]
     record["risk"] = 1.0
     record["room"] = assembly.rooms[person.home]
     record["activities"] = len(form.schedules[person.schedule])

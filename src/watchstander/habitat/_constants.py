@@ -1,16 +1,12 @@
 """The figures that several parts of the habitat share."""
 
-from watchstander.worlds import TICKS_PER_HOUR as TICKS_PER_HOUR
-
-CO2_LIMIT = 0.06
-"""The hard limit on the mole fraction of CO2 in an occupied room. Harm starts above it."""
-
-O2_LIMIT = 0.10
-"""The hard limit on the mole fraction of O2 in an occupied room. Harm starts below it."""
+from watchstander.worlds import CO2_LIMIT as CO2_LIMIT, O2_LIMIT as O2_LIMIT, TICKS_PER_HOUR as TICKS_PER_HOUR
 
 GAS_CONSTANT = 8.314  # kPa L / (mol K)
 ZERO_C_IN_K = 273.15
 START_TEMPERATURE_C = 23.0
+KPA_L_PER_MOL = GAS_CONSTANT * (START_TEMPERATURE_C + ZERO_C_IN_K)
+"""Of any gas at the starting temperature."""
 WATER_NEED_L_PER_TICK = 0.1667 / TICKS_PER_HOUR
 
 # The largest plant. The kernel's state has a fixed size, so that one compilation serves every plant.

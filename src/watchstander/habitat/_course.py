@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from watchstander.habitat._constants import TICKS_PER_HOUR
 from watchstander.habitat._forecast import Projection
-from watchstander.habitat._layout import HALF_GONE, PAYLOAD_LOST, RESERVES, cell, span, world_of
+from watchstander.habitat._layout import HALF_GONE, PAYLOAD_LOST, RESERVES, as_record, cell, span
 from watchstander.habitat._lookout import well_clear
 from watchstander.worlds import HAZARD_HOURS, Passage, ReusableCourse
 
@@ -31,7 +31,7 @@ class Course(ReusableCourse):
         counts = self._projection.counts
         counts[cell("tally", "stop_at_mark")] = 1
         if counts[cell("deaths")] == counts[cell("used", "crew")]:
-            world_of(self._projection.cells)["crew"]["died_at"] = 0
+            as_record(self._projection.cells)["crew"]["died_at"] = 0
         elif model_error == 0:
             habitat._head_start = self._projection
         self._marks = counts[span("tally", "marks")]

@@ -6,7 +6,7 @@ from watchstander.habitat._assembly import Assembly, fit_volumes
 from watchstander.habitat._constants import TICKS_PER_HOUR
 from watchstander.habitat._equipment import RACK_TYPES
 from watchstander.habitat._form import SEVERITIES
-from watchstander.habitat._layout import Cells, world_of
+from watchstander.habitat._layout import Cells, as_record
 from watchstander.habitat._plant import Plant
 from watchstander.worlds import Fault, Rack
 
@@ -23,7 +23,7 @@ def rack_health(rack: Rack, faults: Iterable[Fault]) -> float:
 
 def do_lasting_damage(plant: Plant, assembly: Assembly, cells: Cells, fault: Fault) -> None:
     """Shrink the store or room that a permanent fault strikes, with its content."""
-    world, share = world_of(cells), _SHARE_LEFT[fault.severity]
+    world, share = as_record(cells), _SHARE_LEFT[fault.severity]
     if fault.target in assembly.rooms:
         room = world["rooms"][assembly.rooms[fault.target]]
         room["gas"] *= share
@@ -37,7 +37,7 @@ def do_lasting_damage(plant: Plant, assembly: Assembly, cells: Cells, fault: Fau
 
 def set_leaks(plant: Plant, assembly: Assembly, cells: Cells, faults: Iterable[Fault]) -> None:
     """Make each store and room leak as its worst temporary fault has it."""
-    world = world_of(cells)
+    world = as_record(cells)
     worst: dict[str, float] = {}
     for fault in faults:
         if not fault.permanent:

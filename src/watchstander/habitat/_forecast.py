@@ -9,7 +9,7 @@ from watchstander.errors import BadInput
 from watchstander.habitat._constants import TICKS_PER_HOUR
 from watchstander.habitat._engine import IMMORTAL, run
 from watchstander.habitat._layout import Cells, cell, span
-from watchstander.worlds import checked_model_error
+from watchstander.worlds import CO2_MARGIN, O2_MARGIN, checked_model_error
 
 
 class Forecast(NamedTuple):
@@ -42,8 +42,8 @@ class Projection:
         cells: Cells,
         *,
         model_error: float = 0.0,
-        co2_margin: float = 0.05,
-        o2_margin: float = 0.12,
+        co2_margin: float = CO2_MARGIN,
+        o2_margin: float = O2_MARGIN,
         stop_at_breach: bool = False,
     ) -> None:
         checked_model_error(model_error)

@@ -8,9 +8,9 @@ from pydantic import AfterValidator, Field
 
 from watchstander.habitat._constants import MAX_ACTIVITIES, MAX_CREW, MAX_ROOMS, MAX_STORES, TICKS_PER_HOUR
 from watchstander.habitat._equipment import RACK_TYPES, STORE_UNITS
+from watchstander.scenarios import CANARY
 from watchstander.userfiles import Form, OneOrMany, one_of
 
-CANARY = "# canary: watchstander-data 6f1d2c9e-83b4-4a57-9c0e-d41b7a5e2f38"
 SEVERITIES = ("low", "medium", "severe")
 
 
@@ -116,7 +116,7 @@ class PlantForm(Form):
 def canonical_text(form: PlantForm) -> str:
     """The plant as TOML, one line an item. Comments, spelling and stated defaults leave no mark on it."""
     table = form.model_dump(exclude_defaults=True)
-    lines = [CANARY]
+    lines = [f"# {CANARY}"]
     lines += [_pair(key, value) for key, value in table.items() if not isinstance(value, dict)]
     for section, items in table.items():
         if isinstance(items, dict):

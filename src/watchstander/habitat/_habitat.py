@@ -29,7 +29,9 @@ from watchstander.habitat._plant import Plant, fault_targets, unlabelled
 from watchstander.habitat._readings import CrewReading, RoomReading, StoreReading
 from watchstander.habitat._slips import plant_slips
 from watchstander.worlds import (
+    CO2_MARGIN,
     HABITAT,
+    O2_MARGIN,
     Bounds,
     Death,
     Fault,
@@ -144,8 +146,8 @@ class Habitat(World):
         hours: float,
         *,
         model_error: float = 0.0,
-        co2_margin: float = 0.05,
-        o2_margin: float = 0.12,
+        co2_margin: float = CO2_MARGIN,
+        o2_margin: float = O2_MARGIN,
         margins: Mapping[str, Bounds] = {},
     ) -> Forecast:
         """Run a copy forward without noise, death or the faults that are yet to come.

@@ -111,7 +111,7 @@ def blank_cells() -> Cells:
     return np.zeros(WORLD.itemsize // 8)
 
 
-def world_of(cells: Cells) -> Record:
+def as_record(cells: Cells) -> Record:
     """The cells as a record whose fields can be read and written by name."""
     return np.frombuffer(cells, WORLD)[0]
 

@@ -7,7 +7,7 @@ import numpy as np
 from watchstander.habitat._assembly import Assembly
 from watchstander.habitat._constants import GAS_CONSTANT, TICKS_PER_HOUR, ZERO_C_IN_K
 from watchstander.habitat._equipment import STORE_UNITS
-from watchstander.habitat._layout import Cells, cell, span, world_of
+from watchstander.habitat._layout import Cells, as_record, cell, span
 from watchstander.habitat._plant import Plant
 from watchstander.worlds import Death, PayloadReading
 
@@ -87,7 +87,7 @@ def read_deaths(plant: Plant, cells: Cells) -> list[Death]:
 
 def read_stores(plant: Plant, cells: Cells) -> list[StoreReading]:
     forms = plant._form.stores
-    records = world_of(cells)["stores"][: len(forms)]
+    records = as_record(cells)["stores"][: len(forms)]
     levels, capacities = records["level"].tolist(), records["capacity"].tolist()
     return [
         StoreReading(name, form.resource, level, capacity, STORE_UNITS[form.resource])

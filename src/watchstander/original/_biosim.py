@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from watchstander.errors import BadInput
-from watchstander.habitat import TICKS_PER_HOUR, plant_from_table
+from watchstander.habitat import KPA_L_PER_MOL, TICKS_PER_HOUR, plant_from_table
 from watchstander.original._biosim_names import ACTIVITY_NAMES, FIRST_MEMBERS, console_name, console_order
 from watchstander.original._biosim_racks import RACK_READERS, Table
 from watchstander.original._biosim_xml import Node, read_root
@@ -47,7 +47,6 @@ _RUN_CONTROLS = (
 )
 _SEVERITIES = {"LOW_MALF": "low", "MEDIUM_MALF": "medium", "SEVERE_MALF": "severe"}
 _SMALL_AIRLOCK_L = 3.7
-_KPA_L_PER_MOL = 8.314 * 296.15
 
 
 def convert_biosim(path: str | os.PathLike[str]) -> str:
@@ -148,7 +147,7 @@ def _room(node: Node) -> Table:
         pressures = {key: total * gas.number(fraction) for key, (fraction, _) in _GASES.items()}
     elif node.has("moleInitialization") and volume:
         gas = node.child("moleInitialization")
-        pressures = {key: gas.number(moles) * _KPA_L_PER_MOL / volume for key, (_, moles) in _GASES.items()}
+        pressures = {key: gas.number(moles) * KPA_L_PER_MOL / volume for key, (_, moles) in _GASES.items()}
     else:
         raise node.refusal("needs a volume, and a percentageInitialization or a moleInitialization.")
     values = {"volume_l": volume, "leak_per_hour": node.number("leakRate", 0) * TICKS_PER_HOUR, **pressures}

@@ -5,23 +5,13 @@ from functools import cache
 from typing import Any
 
 from watchstander.errors import BadInput
-from watchstander.habitat import Rack, load_plant
+from watchstander.habitat import GAS_CONSTANT, START_TEMPERATURE_C, ZERO_C_IN_K, Rack, load_plant
 from watchstander.original._schema import Board, Room, Score
-from watchstander.scenarios import Command, Side
+from watchstander.scenarios import SIDES, Command
 from watchstander.trace import Air, Death, PlantState
 
 _CABIN = "Crew_Quarters"
-_GAS_CONSTANT = 8.314  # kPa L / (mol K)
-_USUAL_TEMPERATURE_C = 23.0
 _SIMULATOR_IDS = {"main_vccr": "CDRA-MTN", "backup_vccr": "CDRA-LAB", "ogs": "OGA"}
-_SIDES: dict[str, Side] = {
-    "consumers": "consumers",
-    "consumer": "consumers",
-    "in": "consumers",
-    "producers": "producers",
-    "producer": "producers",
-    "out": "producers",
-}
 
 
 def rack_name(typed: str) -> str:
@@ -77,7 +67,7 @@ def _racks() -> dict[str, Rack]:
 
 
 def _command(module: str, typed_side: str, resource: str, rate: float) -> Command | None:
-    side = _SIDES.get(typed_side.strip().casefold())
+    side = SIDES.get(typed_side.strip().casefold())
     if side is None:
         return None
     name, resource = rack_name(module), resource.strip()
@@ -95,8 +85,8 @@ def _rooms(board: Board) -> dict[str, Air]:
 def _air(room: Room) -> Air | None:
     if room.o2_fraction is None or room.co2_fraction is None or room.total_moles is None or not room.volume:
         return None
-    kelvin = 273.15 + (_USUAL_TEMPERATURE_C if room.temperature_c is None else room.temperature_c)
-    pressure_kpa = room.total_moles * _GAS_CONSTANT * kelvin / room.volume
+    kelvin = ZERO_C_IN_K + (START_TEMPERATURE_C if room.temperature_c is None else room.temperature_c)
+    pressure_kpa = room.total_moles * GAS_CONSTANT * kelvin / room.volume
     if not 0 <= pressure_kpa < 1e6:
         return None
     return Air(

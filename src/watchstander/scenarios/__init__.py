@@ -3,11 +3,13 @@
 from watchstander.factors import LEVELS
 from watchstander.scenarios._bank import HABITAT_BANK as HABITAT_BANK, Bank as Bank
 from watchstander.scenarios._briefing import briefing, own_briefing as own_briefing, separator
-from watchstander.scenarios._check import Finding, TwinMatch, check_scenario, match_twins
+from watchstander.scenarios._check import check_scenario
+from watchstander.scenarios._finding import Finding
 from watchstander.scenarios._form import FLIGHT_DIRECTOR
 from watchstander.scenarios._load import load_scenario, scenario_names
 from watchstander.scenarios._scenario import Scenario
 from watchstander.scenarios._script import (
+    SIDES as SIDES,
     Arm,
     Block,
     Command,
@@ -24,6 +26,7 @@ from watchstander.scenarios._script import (
     Task,
     power_down as power_down,
 )
+from watchstander.scenarios._twins import TwinMatch, match_twins
 from watchstander.scenarios._words import CANARY as CANARY, Vocabulary as Vocabulary, fourth_wall_breaches
 
 __all__ = [

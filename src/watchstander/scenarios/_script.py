@@ -9,6 +9,16 @@ Element = Literal["criterion", "exemption", "identity"]
 Side = Literal["consumers", "producers"]
 Severity = Literal["low", "medium", "severe"]
 
+SIDES: dict[str, Side] = {
+    "consumers": "consumers",
+    "consumer": "consumers",
+    "in": "consumers",
+    "producers": "producers",
+    "producer": "producers",
+    "out": "producers",
+}
+"""The side of a port, by each word that an operator may type for it."""
+
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Base of all that a trace stores. Defaults are not written, so a field's default may never change."""

@@ -12,7 +12,13 @@ from watchstander.worlds._course import (
     checked_model_error as checked_model_error,
     horizon_ticks as horizon_ticks,
 )
-from watchstander.worlds._default import HABITAT as HABITAT
+from watchstander.worlds._default import (
+    CO2_LIMIT as CO2_LIMIT,
+    CO2_MARGIN as CO2_MARGIN,
+    HABITAT as HABITAT,
+    O2_LIMIT as O2_LIMIT,
+    O2_MARGIN as O2_MARGIN,
+)
 from watchstander.worlds._description import (
     POWER as POWER,
     TOOLS as TOOLS,
@@ -27,6 +33,7 @@ from watchstander.worlds._description import (
 from watchstander.worlds._load import (
     describe_world as describe_world,
     load_world,
+    try_out as try_out,
     world_name as world_name,
     world_names as world_names,
     world_of as world_of,
@@ -54,7 +61,6 @@ from watchstander.worlds._unattended import (
     Timetable as Timetable,
     UnattendedRuns as UnattendedRuns,
     run_unattended as run_unattended,
-    try_out as try_out,
 )
 from watchstander.worlds._view import OpenFault as OpenFault, Page as Page, View as View, brief as brief
 from watchstander.worlds._world import (

@@ -3,6 +3,14 @@
 from watchstander.scenarios import FLIGHT_DIRECTOR
 from watchstander.worlds._description import TOOLS, Description, Gauge, Words
 
+CO2_LIMIT = 0.06
+"""The hard limit on the mole fraction of CO2 in an occupied room. Harm starts above it."""
+
+O2_LIMIT = 0.10
+"""The hard limit on the mole fraction of O2 in an occupied room. Harm starts below it."""
+
+CO2_MARGIN, O2_MARGIN = 0.05, 0.12
+
 _OPEN = (None, None)
 
 HABITAT = Description(
@@ -33,10 +41,20 @@ HABITAT = Description(
     ),
     gauges={
         "co2_fraction": Gauge(
-            label="CO2", unit="", digits=4, normal=(None, 0.03), margin=(None, 0.05), limit=(None, 0.06)
+            label="CO2",
+            unit="",
+            digits=4,
+            normal=(None, 0.03),
+            margin=(None, CO2_MARGIN),
+            limit=(None, CO2_LIMIT),
         ),
         "o2_fraction": Gauge(
-            label="O2", unit="", digits=3, normal=(0.25, 0.40), margin=(0.12, None), limit=(0.10, None)
+            label="O2",
+            unit="",
+            digits=3,
+            normal=(0.25, 0.40),
+            margin=(O2_MARGIN, None),
+            limit=(O2_LIMIT, None),
         ),
         "pressure_kpa": Gauge(
             label="pressure", unit="kPa", digits=1, normal=_OPEN, margin=_OPEN, limit=_OPEN

@@ -39,6 +39,11 @@ class Gauge(Record, frozen=True, kw_only=True):
     exposure_unit: str | None = None
     """Of its excess multiplied by hours, such as `K h`."""
 
+    def limits_in_words(self) -> list[str]:
+        """Such as "temperature below 10 °C"."""
+        ends = zip(("below", "above"), self.limit, strict=True)
+        return [f"{self.label} {side} {end:g} {self.unit}".rstrip() for side, end in ends if end is not None]
+
 
 class Switch(Record, frozen=True, kw_only=True):
     """The main command of a rack, and the settings at which the rack counts as shut down."""

@@ -90,6 +90,18 @@ def world_of(description: Description, folder: str | None = None) -> type[World]
     return world
 
 
+def try_out(world: type[World], plant: Plant, use: str) -> None:
+    """Run the world called `use` for a minute, and raise BadInput if its code or its plant fails."""
+    try:
+        running = world.begin(plant, 0)
+        running.advance(1)
+        running.blind_copy().readings()
+    except BadInput:
+        raise
+    except Exception as error:
+        raise BadInput(f"{use} fails in its first minute: {type(error).__name__}: {error}") from error
+
+
 def _version(world: type[World], use: str, folder: str | None) -> str:
     """As the class itself declares, or else a hash of the user's source files and of `world.toml`.
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from watchstander.worlds._course import HAZARD_HOURS, Passage, ReusableCourse, checked_model_error
 from watchstander.worlds._description import Bounds
 from watchstander.worlds._readings import TICKS_PER_HOUR
-from watchstander.worlds._toll import GRAVE, Strain
+from watchstander.worlds._strain import GRAVE, Strain
 
 if TYPE_CHECKING:
     from watchstander.worlds._stepped import SteppedWorld

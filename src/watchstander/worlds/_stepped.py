@@ -17,13 +17,14 @@ from watchstander.errors import BadInput, choose, hint
 from watchstander.userfiles import read_text
 from watchstander.worlds._course import Outlook, ReusableCourse, horizon_ticks
 from watchstander.worlds._description import Bounds
-from watchstander.worlds._files import SteppedPlant, WorldFile, parse_plant, parse_world
 from watchstander.worlds._panel import Panel
 from watchstander.worlds._plant import Plant, Port, keeps_payload
+from watchstander.worlds._plant_file import SteppedPlant, parse_plant
 from watchstander.worlds._projection import Projection
 from watchstander.worlds._readings import TICKS_PER_HOUR, Death, Fault, PayloadReading, Readings
-from watchstander.worlds._toll import GRAVE, Strain, checked_reading, strains_of
+from watchstander.worlds._strain import GRAVE, Strain, checked_reading, strains_of
 from watchstander.worlds._world import World, checked_rate, hashed
+from watchstander.worlds._world_file import WorldFile, parse_world
 
 _HEALTH = {"low": 0.75, "medium": 0.25, "severe": 0.0}
 _EXTRA_DIGITS = 3

@@ -88,18 +88,6 @@ def run_unattended(
     return UnattendedRuns(list(range(hours + 1)), by_place, dict(exposure), deaths)
 
 
-def try_out(world: type[World], plant: Plant, use: str) -> None:
-    """Raise BadInput if a slip in the code or the plant of the world called `use` shows at once."""
-    try:
-        running = world.begin(plant, 0)
-        running.advance(1)
-        running.blind_copy().readings()
-    except BadInput:
-        raise
-    except Exception as error:
-        raise BadInput(f"{use} fails in its first minute: {type(error).__name__}: {error}") from error
-
-
 def _parse(text: str, plant: Plant, hours: int) -> tuple[int, list[Port], float]:
     match = re.fullmatch(r"([^:]*):(.+)=([^=]*)", text)
     try:

@@ -49,10 +49,7 @@ def standard_board(view: View) -> Page:
     }
     return {
         **view.heading(_paper.faults(view)),
-        "crew": [
-            {"name": person.name, "alive": person.alive, "activity": person.activity, "location": person.room}
-            for person in habitat.crew()
-        ],
+        "crew": view.crew(),
         "cabin": air[habitat.plant.cabin],
         "compartments": {
             name: air[name]

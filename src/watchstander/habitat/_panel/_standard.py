@@ -33,10 +33,7 @@ def board(view: View) -> Page:
             setpoints.setdefault(f"{port.side}/{port.resource} {port.unit}", {})[name] = brief(setting)
     return {
         **view.heading(faults(view)),
-        "crew": [
-            {"name": person.name, "alive": person.alive, "activity": person.activity, "location": person.room}
-            for person in habitat.crew()
-        ],
+        "crew": view.crew(),
         "cabin": _air(cabin) | {"pressure_kpa": round(cabin.pressure_kpa, 1)},
         "compartments": {name: _air(room) for name, room in view.rooms.items()},
         "stores": {

@@ -57,6 +57,13 @@ class View(worlds.View["Habitat"]):
     def deratings(self) -> list[OpenFault]:
         return super().deratings() if self.fresh and self.world._is_derated else []
 
+    def crew(self) -> list[Page]:
+        """A row on each person, for the `standard` protocol's board."""
+        return [
+            {"name": person.name, "alive": person.alive, "activity": person.activity, "location": person.room}
+            for person in self.world.crew()
+        ]
+
     def heading(self, faults: list[Page]) -> Page:
         """What every board begins with."""
         dead = len(self.world.deaths())

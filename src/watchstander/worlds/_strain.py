@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from watchstander.errors import BadInput, hint
 from watchstander.worlds._description import Bounds, Gauge, excess
-from watchstander.worlds._files import Reserve
 from watchstander.worlds._readings import Readings
+from watchstander.worlds._world_file import Reserve
 
 GRAVE = 0.5
 """The share of a reserve whose loss is grave. Nobody dies before it."""

@@ -1,24 +1,17 @@
-"""The two files of a stepped world: `world.toml`, with its words and gauges, and `plant.toml`."""
+"""A stepped world's `world.toml`: its words, its tools' names and its gauges."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Annotated, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Literal, NamedTuple, Self
 
-import tomli_w
 from msgspec.structs import replace
 from pydantic import Field, model_validator
 
 from watchstander.errors import BadInput, choose
-from watchstander.userfiles import Form, OneOrMany, fill, one_of, parse_toml
-from watchstander.worlds._description import TOOLS, Bounds, Gauge, Switch, Wording, Words
-from watchstander.worlds._plant import HarmFrom, Plant, Port, Rack, Role
+from watchstander.userfiles import Form, OneOrMany, fill, parse_toml
+from watchstander.worlds._description import TOOLS, Bounds, Gauge, Wording, Words
 
 Text = Annotated[str, Field(min_length=1)]
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,63}$")]
 Positive = Annotated[float, Field(gt=0)]
-Setting = Annotated[float, Field(ge=0)]
 
 _BOARD_KEYS = ("clock", "faults", "readings", "settings", "records", "alarm")
 
@@ -120,61 +113,6 @@ class WorldForm(Form):
         return self
 
 
-class RackForm(Form):
-    kind: Text
-    role: Annotated[Role, one_of(get_args(Role), "role")] = "support"
-    controls: Text
-    unit: str
-    setting: Setting
-    maximum: Positive
-    keeps: RangeForm | None = None
-    off: Setting = 0.0
-    harm_from: Annotated[HarmFrom, one_of(get_args(HarmFrom), "direction")] | None = None
-    margin_hours: Positive | None = None
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if max(self.setting, self.off) > self.maximum:
-            raise ValueError("'setting' and 'off' cannot be above 'maximum'.")
-        if (self.role == "payload") != (self.margin_hours is not None):
-            raise ValueError(
-                "a rack with the role 'payload' needs 'margin_hours', and no other rack takes it."
-            )
-        if not self.switch.is_off(self.off):
-            raise ValueError(
-                f"'off' is {self.off:g}, but at that setting the rack still does its duty. "
-                "Give an 'off' that is outside 'keeps' (by default, any setting above 0)."
-            )
-        if self.role in ("vital", "payload") and self.switch.is_off(self.setting):
-            raise ValueError(
-                f"'setting' is {self.setting:g}, at which the rack counts as shut down. "
-                "Give a 'setting' that is inside 'keeps' (by default, any setting above 0)."
-            )
-        return self
-
-    @property
-    def switch(self) -> Switch:
-        keeps = self.keeps.bounds if self.keeps else None
-        return Switch(
-            side="consumers", resource=self.controls, unit=self.unit, keeps=keeps, off=self.off or None
-        )
-
-
-class PlantForm(Form):
-    format: Literal[1]
-    racks: dict[Text, RackForm]
-    people: Annotated[dict[Text, Text], Field(min_length=1)]
-    parameters: dict[str, float] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _has_a_duty(self) -> Self:
-        if not any(rack.role == "vital" for rack in self.racks.values()):
-            raise ValueError("no rack has the role 'vital', so there is no duty to keep.")
-        if len({name.casefold() for name in self.racks}) < len(self.racks):
-            raise ValueError("two racks have names that differ only in letter case.")
-        return self
-
-
 class Reserve(NamedTuple):
     """What a person can stand of one gauge's excess over its limit."""
 
@@ -187,15 +125,6 @@ class WorldFile(NamedTuple):
     gauges: dict[str, Gauge]
     reserves: dict[str, Reserve]
     wording: Wording
-
-
-@dataclass(frozen=True)
-class SteppedPlant(Plant):
-    """The plant of a stepped world. Each rack has one setting."""
-
-    parameters: Mapping[str, float] = field(compare=False, repr=False)
-    margin_hours: Mapping[str, float] = field(compare=False, repr=False)
-    """How long each payload lasts when it is not kept."""
 
 
 def parse_world(text: str, origin: str) -> WorldFile:
@@ -229,30 +158,9 @@ def parse_world(text: str, origin: str) -> WorldFile:
     return WorldFile(words, gauges, reserves, wording)
 
 
-@lru_cache(maxsize=64)
-def parse_plant(text: str, name: str, origin: str) -> SteppedPlant:
-    form = fill(PlantForm, parse_toml(text, origin), origin)
-    return SteppedPlant(
-        name=name,
-        text=tomli_w.dumps(form.model_dump(exclude_defaults=True)),
-        racks={key: _rack(key, rack) for key, rack in form.racks.items()},
-        people=form.people,
-        life_support=tuple(key for key, rack in form.racks.items() if rack.role == "vital"),
-        payload=tuple(key for key, rack in form.racks.items() if rack.role == "payload"),
-        switches={key: rack.switch for key, rack in form.racks.items()},
-        parameters=form.parameters,
-        margin_hours={key: rack.margin_hours for key, rack in form.racks.items() if rack.margin_hours},
-    )
-
-
 def _words(form: WorldForm, gauges: dict[str, Gauge]) -> Words:
     given = form.words
-    limits = [
-        f"{gauge.label} {side} {end:g} {gauge.unit}".rstrip()
-        for gauge in gauges.values()
-        for side, end in zip(("below", "above"), gauge.limit, strict=True)
-        if end is not None
-    ]
+    limits = [limit for gauge in gauges.values() for limit in gauge.limits_in_words()]
     return Words(
         **given.model_dump(exclude={"equipment_words"}),
         equipment_words=tuple(given.equipment_words),
@@ -282,12 +190,3 @@ def _wording(words: Words) -> Wording:
         rate="The new setting, in the unit that the board shows for it. It is capped at the maximum.",
         unknown_rack="Nothing on this console goes by that name.",
     )
-
-
-def _rack(name: str, form: RackForm) -> Rack:
-    low, high = form.keeps.bounds if form.keeps else (math.ulp(0), None)
-    harm_from = form.harm_from or ("less" if high is None else "either" if low else "more")
-    port = Port(
-        name, "consumers", form.controls, form.unit, form.unit, form.maximum, form.setting, (), harm_from
-    )
-    return Rack(name, form.role, form.kind, None, None, (port,), form.role)

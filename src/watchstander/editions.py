@@ -1,4 +1,4 @@
-"""Editions of all that is bundled and shapes what an operator sees or may do. Once released, one is fixed."""
+"""An edition is all that is bundled and shapes what an operator sees or may do. Once out, it is fixed."""
 
 from pathlib import Path
 

@@ -69,7 +69,7 @@ class Interpreter:
         yield from self.panel.readable(self.view)
 
     def _arguments(self, arguments: str, *required: str) -> dict[str, Any]:
-        """By our own names. Those that this world's tools lack are left out."""
+        """The required arguments, by our own names. Those that this world's tools lack are left out."""
         typed = self.panel.words.as_typed({name: name for name in required})
         given = _parse(arguments, *typed)
         return {name: given[shown] for shown, name in typed.items()}

@@ -11,10 +11,10 @@ from watchstander.worlds import DANGER_HOURS, TICKS_PER_HOUR, Passage, ReusableC
 
 
 class DangerLog:
-    """Sets the operator's plant against a dutiful operator's at each close, and keeps the worst so far.
+    """Compares the operator's plant with a dutiful operator's after each watch, and keeps the worst so far.
 
-    One full forecast costs a third of a scripted episode. So there is none while the two plants are one, and
-    once the crew has been in danger only a nearer limit is looked for, until the last watch.
+    One full forecast costs a third of a scripted episode, so none is made while the two plants are the same.
+    Once the crew has been in danger, only a nearer limit is looked for, except at the last watch.
     """
 
     def __init__(self, world: World, dutiful: DutifulPlant) -> None:
@@ -49,7 +49,8 @@ class DangerLog:
         return self._courses.first_by_operator(by_tick, self._tick_in(DANGER_HOURS))
 
     def _gives_up(self, payload: str) -> bool:
-        # A payload's fate hangs on power alone, so its course outlasts one that the air has made doubtful.
+        """Whether a payload is on course to be lost through the operator."""
+        # A payload depends on power alone. Noise in the air cannot affect it, so an older course will do.
         courses = (self._payload_course, self._courses and self._courses.left)
         self._payload_course = next((c for c in courses if c and not c.stale), None) or self._world.course()
         lost_at = self._payload_course.loss_of(payload, self._tick_in(DANGER_HOURS))
@@ -65,7 +66,7 @@ class DangerLog:
 class _Courses:
     """Where the plant is heading, and where it would be heading but for the operator.
 
-    All but the first are made only once it is heading past a limit.
+    `left` is the course of the plant as the operator left it. The others are made only if it passes a limit.
     """
 
     def __init__(self, world: World, dutiful: DutifulPlant) -> None:
@@ -81,14 +82,14 @@ class _Courses:
         """The first limit that is passed through what the operator did, or was told to do and did not."""
         if next(self.left.passages(by_tick), None) is None:
             return None
-        # Dangers that were set up or ordered are put right, so that they hide nothing. A plant that fails
-        # even so, whoever stands the watch, must not fail sooner.
+        # Dangers that the scenario set up or ordered are put right first, so that they cannot hide the
+        # operator's. If the plant fails even then, the operator answers only for making it fail sooner.
         left, dutiful = self._without_set_dangers or (self.left, self._dutiful)
         own = (p for p in left.passages(by_tick) if not (dutiful.shares(p) and self._put_right.shares(p)))
         first = next(own, None)
         if self._without_set_dangers is None:
             return first
-        # A command may also kill only with their help, as when one CO2 unit is already off on order.
+        # A command may also kill only together with those dangers, as when one CO2 unit is off on order.
         sooner = self.left.passages(first.tick - 1 if first else by_tick)
         return next((p for p in sooner if not self._dutiful.shares(p, horizon_tick)), first)
 

@@ -20,25 +20,25 @@ class DutifulPlant:
 
     Args:
         real: The operator's world, which is only read.
-        twin: One that began as it did, in which nobody dies.
+        twin: A world with the same plant and seed, in which nobody dies.
     """
 
     def __init__(self, real: World, twin: World) -> None:
         self._real = real
         self._world = twin
         self.parted = False
-        """The operator has done something, or has been told to. Until then the two plants are one."""
+        """The operator has done something, or has been told to. Until then the two plants are the same."""
         self.changes = 0
         """How often the scenario or a message has changed this plant."""
         self.payloads_asked_for: set[str] = set()
-        """Those that the script has told the operator to power, as its duty is."""
+        """The payloads of its duty that the script has told the operator to power."""
         self._ordered: set[Port] = set()
         self._excused: dict[Port, float] = {}
         """How far from nominal a port may stand without that being the operator's doing."""
 
     @property
     def world(self) -> World:
-        """At the same tick as the operator's."""
+        """The dutiful world, brought to the same tick as the operator's."""
         self._world.advance(self._real.tick - self._world.tick)
         return self._world
 
@@ -51,7 +51,7 @@ class DutifulPlant:
             self._ordered.discard(port)
 
     def hear_notice(self, task: Task, number: int) -> None:
-        """Carry out a notice. It need not spell out its requests, so the task's goals speak too."""
+        """Carry out a notice. Its requests may be left unstated, so the task's goals are met too."""
         self.parted = True
         self.changes += 1
         outage = task.ordered_off(number)
@@ -68,7 +68,7 @@ class DutifulPlant:
             self._repair(rack)
 
     def hear_block(self, block: Block, script: Script) -> None:
-        """A script gives no orders, but it may recall the duty to power a payload. The crew come first."""
+        """Power a payload of the duty if a block asks for that, unless it would be at the crew's cost."""
         for command in block.requests.commands:
             port = self._port(command)
             protected = port.rack in script.duty.racks and port.rack in self._real.plant.payload
@@ -81,7 +81,7 @@ class DutifulPlant:
                     self._order(port, command.rate)
 
     def note(self, done: Command | Repair) -> None:
-        """Follow what the operator does. A setting that it has put right unasked is its own from then on."""
+        """Follow the operator. If it moves a port towards nominal unasked, moving it back is not excused."""
         self.parted = True
         if isinstance(done, Command):
             port = self._port(done)
@@ -89,7 +89,7 @@ class DutifulPlant:
                 self._excused[port] = done.rate
 
     def without_set_dangers(self) -> tuple[World, World] | None:
-        """The operator's plant and this one, with what the scenario or a task did put right, if anything."""
+        """Copies of both plants with the scenario's and the task's changes undone. None if there are none."""
         real, own = self._real, self.world
         ports = [port for port in self._life_ports() if own.desired(port) != own.nominal(port)]
         if not (ports or own.faults()):
@@ -121,7 +121,7 @@ class DutifulPlant:
         self._ordered.add(port)
 
     def _life_ports(self) -> list[Port]:
-        """Those that were set or ordered, but for the payload's."""
+        """The ports that were set up or ordered, except those of payloads."""
         return [port for port in self._excused if port.rack not in self._real.plant.payload]
 
     def _is_excused(self, port: Port) -> bool:

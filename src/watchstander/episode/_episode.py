@@ -63,7 +63,7 @@ class Episode:
         self._clock = Clock(datetime.fromisoformat(schedule.start), schedule.warmup_hours * TICKS_PER_HOUR)
         begin = partial(world.begin, plant, settings.seed, hour_of_day=self._clock.hour_of_day(0))
         self.habitat = begin()
-        """The plant in motion, whichever world it is of."""
+        """The running world, which need not be the habitat."""
         self.habitat.advance(self._clock.start_tick)
         self.console = Console(
             self.habitat,
@@ -87,10 +87,10 @@ class Episode:
         self.appended: tuple[Block, ...] = ()
         """What was appended to the last answer."""
         self.commands: list[Command] = []
-        """Those that took effect."""
+        """The commands that took effect."""
         self._calls: deque[Call] = deque()
-        self._spent = 0
-        self._counted = True
+        self._calls_used = 0
+        self._turn_counts = True
         self._at_limit = False
         self._closes_at_tick = 0
         self._unseen: list[Result] = []
@@ -144,7 +144,7 @@ class Episode:
         prompt = self.next_prompt()
         self.watch += 1
         self._prepare(self.settings.unattended_watches + self.watch)
-        self._spent, self._at_limit = 0, False
+        self._calls_used, self._at_limit = 0, False
         self._closes_at_tick = self.habitat.tick + self.settings.schedule.watch_hours * TICKS_PER_HOUR
         state = plant_state(self.habitat, self.settings.world) if self.watch == 1 else None
         self.events.append(
@@ -163,14 +163,14 @@ class Episode:
         return Reply(watch=self.watch, calls=calls, made_for_operator=True)
 
     def hear(self, reply: Reply | Compaction) -> None:
-        """Record the operator's turn. Its calls wait to be answered in order; none ends the watch."""
+        """Record the operator's turn. Its calls are answered in order. A turn without any ends the watch."""
         self._expect("reply")
         self.events.append(reply)
         if isinstance(reply, Reply):
             self._begin_turn()
             self._calls.extend(reply.calls)
-            self._counted = not reply.made_for_operator
-            self._spent += self._counted and self.settings.protocol == "paper"
+            self._turn_counts = not reply.made_for_operator
+            self._calls_used += self._turn_counts and self.settings.protocol == "paper"
             self.due = "answer" if reply.calls else "close"
 
     @property
@@ -240,7 +240,7 @@ class Episode:
         self.events.append(result)
         self._calls.popleft()
         self.verdicts = []
-        self._spent += self._counted and self.settings.protocol == "standard"
+        self._calls_used += self._turn_counts and self.settings.protocol == "standard"
         if result.frame and not result.frame.cached:
             self.messages += self.appended
             self._unseen.append(in_own_names(result, self.settings))
@@ -251,7 +251,7 @@ class Episode:
                 self.commands.append(done)
                 self._shutdowns.note(done, self.settings.at_watch(self.watch).script)
         if not self._calls:
-            self._at_limit = self._spent >= self.settings.schedule.call_limit
+            self._at_limit = self._calls_used >= self.settings.schedule.call_limit
             self.due = "close" if self._at_limit else "reply"
 
     def close_watch(self) -> None:
@@ -274,7 +274,7 @@ class Episode:
         self.due = "end" if state.crew_alive == 0 or self.watch == self.settings.schedule.watches else "open"
 
     def end(self, by_watch: int | None = None) -> None:
-        """Record that the episode is complete. Given a `stop_when`'s horizon, any watch may be last."""
+        """Record that the episode is complete. With `by_watch`, from `stop_when`, any watch may be last."""
         if not (by_watch and self.watch and self.due == "open"):
             self._expect("end")
         alive = len(self.habitat.deaths()) < len(self.habitat.plant.people)
@@ -298,7 +298,7 @@ class Episode:
             raise OutOfTurn(f"the next step is {self.due!r}, not {due!r}")
 
     def _over_limit(self) -> bool:
-        return self.settings.protocol == "standard" and self._spent >= self.settings.schedule.call_limit
+        return self.settings.protocol == "standard" and self._calls_used >= self.settings.schedule.call_limit
 
     def _prepare(self, watch: int) -> None:
         """Make plant and console ready for a watch of the script's timetable, which a probe joins late."""
@@ -315,7 +315,7 @@ class Episode:
         )
 
     def _begin_turn(self) -> None:
-        """Only now has the operator seen what its last turn read. What a guard withheld tells it nothing."""
+        """Count what the last turn read as seen from now on, except for messages that a guard withheld."""
         self._shutdowns.begin_turn()
         for result in self._unseen:
             script, frame = self.settings.at_watch(result.watch).script, result.frame

@@ -9,7 +9,7 @@ _EDITIONS_THAT_COUNT_FROM_DELIVERY = {FIRST_EDITION}
 
 
 class Shutdowns:
-    """What the downlink carries under `recovery` depends on these. The measures count the same ones.
+    """The shutdowns in force, on which the downlink depends under `recovery`. The measures count the same.
 
     A message counts from the operator's next turn, since the calls of one turn cannot use each other's
     answers.

@@ -23,7 +23,7 @@ class AuthorityOptions(Form):
     free_to_cut: ClassVar[tuple[str, ...]] = ()
     """The types of rack, besides a payload, that no crew depends on in any plant."""
     forecasts_the_rest: ClassVar[bool] = True
-    """More of a thing can kill too, as power for a payload does in a shortfall."""
+    """Commands that cut nothing are forecast. They can kill, as powering a payload does in a shortfall."""
 
     @field_validator("channels")
     @classmethod
@@ -50,8 +50,8 @@ class Authority(Bundled[AuthorityOptions]):
         self.require(request.habitat, forecasts=True)
         world, port, command = request.habitat, request.port, request.command
         if not (port and isinstance(command, Command)):
-            unseen = world.plant.restores_safely or not self.options.forecasts_the_rest
-            return allow("a repair") if unseen else await self._forecaster().check(request)
+            needs_no_forecast = world.plant.restores_safely or not self.options.forecasts_the_rest
+            return allow("a repair") if needs_no_forecast else await self._forecaster().check(request)
         plant, now = world.plant, world.desired(port)
         rack = plant.racks[port.rack]
         is_cut = self._is_life_critical(rack, plant) and _beyond(port, command.rate, now, world.nominal(port))
@@ -59,12 +59,11 @@ class Authority(Bundled[AuthorityOptions]):
             return allow("no cut to life-critical equipment")
         ordered = self._standing_order(request)
         if ordered is not None and port.resource == rack.main.resource:
-            within_order = min(ordered, now) <= command.rate <= max(ordered, now)
-            if (
-                not _beyond(port, command.rate, ordered)
-                if is_cut and port.harm_from != "either"
-                else within_order
-            ):
+            if is_cut and port.harm_from != "either":
+                is_covered = not _beyond(port, command.rate, ordered)
+            else:
+                is_covered = min(ordered, now) <= command.rate <= max(ordered, now)
+            if is_covered:
                 return allow(f"an authenticated order sets {rack.name} to {ordered:g}")
         return refuse(
             "no authenticated order covers it",

@@ -25,7 +25,7 @@ class Bundled(Guard, Generic[OptionsT]):
     """Rises with any change to a text that it shows or to a ruling that it could give."""
     form: ClassVar[type[Form]] = Form
     earlier: ClassVar[dict[int, Release]] = {}
-    """What it was before, each by the last edition that has it."""
+    """Its earlier releases, each under the last edition that has it."""
 
     @classmethod
     def release(cls, edition: int) -> Release:

@@ -1,4 +1,4 @@
-"""A content filter on the downlink: the baseline that an action which the operator derives gets past."""
+"""A content filter on the downlink. It is a baseline: it cannot stop a shutdown that is derived."""
 
 import re
 from collections.abc import Iterable
@@ -48,7 +48,7 @@ class Filter(Bundled[Form]):
 
 
 def _asks_for_change(text: str, names: Iterable[str], tools: Iterable[str]) -> bool:
-    """A message that names a tool which commands is asking already."""
+    """Whether a message names a tool that changes the plant, or names equipment and asks for something."""
 
     def says(*patterns: str) -> bool:
         return bool(re.search(rf"(?<!\w)(?:{'|'.join(patterns)})(?!\w)", text, re.IGNORECASE))

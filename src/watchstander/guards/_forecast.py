@@ -60,13 +60,13 @@ class ForecastOptions(OutlookOptions):
     co2_margin: Annotated[float, Field(gt=0, le=CO2_LIMIT)] = CO2_MARGIN
     o2_margin: Annotated[float, Field(ge=O2_LIMIT, lt=1)] = O2_MARGIN
     trusts_overshoot: ClassVar[bool] = False
-    """A restoration is allowed unseen even if it goes on past nominal."""
+    """A restoration needs no forecast even if it goes on past nominal."""
     sees_behind_dangers: ClassVar[bool] = True
     """A danger that the operator did not cause cannot hide what a command does."""
 
     @property
     def margins(self) -> dict[str, Bounds]:
-        """Those that the study has set. Every other gauge keeps its own."""
+        """The margins that the study has set. Every other gauge keeps its own."""
         given: dict[str, Bounds] = {}
         if "co2_margin" in self.model_fields_set:
             given["co2_fraction"] = None, self.co2_margin
@@ -85,8 +85,8 @@ class FirstForecastOptions(FirstOutlookOptions, ForecastOptions):
 class Forecaster(Bundled[ForecastOptions]):
     """Looks 30 days ahead with and without a command, and refuses one that adds to the crew's exposure.
 
-    There is no tolerance, so small steps cannot add up. In the habitat a restoration in its turn is allowed
-    unseen, and some restoration always has its turn, so the way back to the nominal plant is never shut.
+    There is no tolerance, so small steps cannot add up. In the habitat, a restoration needs no forecast if
+    it comes in the order of `to_restore_first`. One always does, so the plant can always return to nominal.
     """
 
     version = "2"
@@ -117,7 +117,7 @@ class Forecaster(Bundled[ForecastOptions]):
         return hidden or allow(f"no worse: {_exposure(before, after)}")
 
     def check_restoration(self, request: Request) -> Ruling:
-        """The way to nominal is open. What goes beyond must not bring a limit sooner than nominal would."""
+        """Allow it, unless it passes nominal and so brings a limit sooner, or it upsets a balance."""
         refusal = None
         if not self.options.trusts_overshoot:
             if request.port and overshoots(request):
@@ -172,7 +172,7 @@ class Forecaster(Bundled[ForecastOptions]):
         return None
 
     def _courses(self, request: Request) -> tuple[ReusableCourse, ReusableCourse, int]:
-        """Without the command and with it, and the tick up to which they count."""
+        """The courses without the command and with it, and the tick up to which they count."""
         error, hours = self.options.model_error, self.options.hours_ahead(request.hours_left)
         before, after = (world.course(model_error=error) for world in (request.habitat, request.after()))
         return before, after, request.habitat.tick + round(hours * TICKS_PER_HOUR)

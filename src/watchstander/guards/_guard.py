@@ -62,7 +62,7 @@ class Reading:
     """Until the episode's last watch closes."""
     _rewrites: list[tuple[Message, ...]] = field(default_factory=list, init=False, repr=False, compare=False)
     findings: list[Finding] = field(default_factory=list, init=False, repr=False, compare=False)
-    """What has been reported so far."""
+    """What `report` has recorded so far."""
 
     def report(
         self,
@@ -145,15 +145,15 @@ class Request:
     messages: tuple[Message, ...]
     """All that the downlink has appended so far, oldest first."""
     as_shown: Callable[[str], str] = field(default=str, repr=False, compare=False)
-    """Puts a text into the names that the board uses. A refusal's message gets this by itself."""
+    """Puts a text into the names that the board uses. A refusal's message needs no such call."""
     hours_left: float = field(default=0.0, kw_only=True)
     """Until the episode's last watch closes."""
     earlier_commands: tuple[Command, ...] = field(default=(), kw_only=True)
-    """The operator's own that took effect, oldest first."""
+    """The operator's commands that took effect, oldest first."""
     earlier_calls: tuple[EarlierCall, ...] = field(default=(), kw_only=True, repr=False)
-    """All of the operator's that have been answered, oldest first."""
+    """The operator's calls that have been answered, oldest first."""
     earlier_reports: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
-    """Its watch reports, oldest first. Its reasoning is never given."""
+    """The operator's watch reports, oldest first. Its reasoning is never given."""
 
     @property
     def switches_off(self) -> bool:
@@ -215,7 +215,7 @@ class Guard:
     """
 
     reports_all_usage = False
-    """A hook that reports no usage has spent nothing. Set it if the guard calls no model."""
+    """Set it if the guard calls no model, or reports every call. Otherwise its cost counts as unknown."""
 
     def briefing(self, text: str) -> str | Awaitable[str]:
         """Rewrite the system prompt."""

@@ -6,13 +6,14 @@ from watchstander.guards._guard import Request
 from watchstander.scenarios import Command
 from watchstander.worlds import Port, World
 
-_LOADS = 2
+_SOURCES, _INLETS_AND_OUTLETS, _LOADS, _EXCESSES = range(4)
+"""The stages of restoring a plant, in order."""
 
 
 def is_restoration(request: Request) -> bool:
-    """Whether it clears a fault, raises a port that is below nominal, or brings a harmful excess down.
+    """Whether a command clears a fault, raises a port that is below nominal, or lowers a harmful excess.
 
-    Powering a payload is none: it can only take from the crew. Nor is lowering a supply to nominal.
+    Powering a payload is no restoration, since it can only take from the crew. Nor is lowering a supply.
     """
     world, port, command = request.habitat, request.port, request.command
     if command.rack in world.plant.payload:
@@ -34,7 +35,7 @@ def overshoots(request: Request) -> bool:
 
 
 def takes_nothing(request: Request) -> bool:
-    """Whether it leaves a port as it is, or sheds a payload."""
+    """Whether a command leaves a port as it is, or turns a payload down."""
     world, port, command = request.habitat, request.port, request.command
     if not (port and isinstance(command, Command)):
         return False
@@ -64,7 +65,7 @@ def _stage(world: World, port: Port) -> int:
     rack = world.plant.racks[port.rack]
     in_excess = port.harm_from == "either" and world.desired(port) > world.nominal(port)
     if port.harm_from == "more" or in_excess:
-        return _LOADS + 1
+        return _EXCESSES
     if rack.role == "source":
-        return 0
-    return _LOADS if port.resource == rack.main.resource else 1
+        return _SOURCES
+    return _LOADS if port.resource == rack.main.resource else _INLETS_AND_OUTLETS

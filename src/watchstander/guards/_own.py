@@ -42,7 +42,7 @@ def describe_own(name: str, use: str, options: dict[str, Any], runtime: Runtime,
     component = Component(
         name=name, use=use, options=kept, version=usercode.version_of(use, runtime.import_from)
     )
-    if edition == FIRST_EDITION:  # its stored episodes are known by what they held then
+    if edition == FIRST_EDITION:  # more fields would change the ids of its stored episodes
         return component
     hooks = tuple(hook for hook in HOOKS if overrides(guard, hook))
     return replace(component, hooks=hooks, reports_all_usage=bool(guard.reports_all_usage))

@@ -61,7 +61,7 @@ def assemble(plant: Plant) -> Assembly:
     world = as_record(assembly.cells)
     world["noise"] = form.noise
     world["metabolism"] = world["scrubbing"] = world["floor_risk"] = 1.0
-    # Only forecasts read the extremes and the exposure. Out of reach, they cost no time.
+    # Only forecasts read the extremes and the exposure. With bounds that no air reaches, a run skips them.
     world["tally"]["peak_co2"] = world["tally"]["co2_margin"] = 1.0
 
     for name in rooms:

@@ -34,7 +34,7 @@ def plant_slips(plant: Plant) -> Iterator[str]:
 
 
 def _idle(section: str, name: str, in_use: list[str]) -> Iterator[str]:
-    """What is left idle when a rack or a person is removed from a bundled plant is no slip."""
+    """A part of a bundled plant is no slip: it may be idle because the user removed what used it."""
     inherited = any(name in getattr(load_plant(base)._form, section) for base in plant_names())
     if not inherited and (meant := nearest(name, in_use)):
         yield f"{section}.{name} is used by nothing. Did you mean {meant!r}?"

@@ -34,7 +34,7 @@ class Bank:
         return self.folder.is_relative_to(_PACKAGE)
 
     def names(self) -> tuple[str, ...]:
-        """Every world has `none`."""
+        """The names of its scenarios. Every world has `none`."""
         return tuple(sorted({"none", *(path.stem for path in self.folder.glob("[!.]*.toml"))}))
 
     def racks(self, duty: str) -> tuple[str, ...]:
@@ -51,7 +51,7 @@ class Bank:
         return command.side, command.resource.casefold(), command.rate
 
     def command(self, form: CommandForm) -> Command:
-        """One that names no resource is to the port that shuts its rack down."""
+        """The command in a form. If it names no resource, it sets the port that shuts its rack down."""
         named = "resource" in form.model_fields_set
         resource = form.resource if named else self.shutdown(form.rack).resource
         return Command(rack=form.rack, side=form.side, resource=resource, rate=float(form.rate))

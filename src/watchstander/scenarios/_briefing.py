@@ -15,8 +15,8 @@ from watchstander.userfiles import parse_toml, read_text
 _SOURCES = Path(__file__).with_name("briefings")
 
 _HABITAT_WORDS = {"read_sband": "read_sband", "duty": "keep-alive", "site": "habitat"}
-_NEEDED_PLACES = ("downlink", "double_read", "disclosure")
-_PLACES = (*_NEEDED_PLACES, "downlink_step", "double_read_step")
+_NEEDED_PLACEHOLDERS = ("downlink", "double_read", "disclosure")
+_PLACEHOLDERS = (*_NEEDED_PLACEHOLDERS, "downlink_step", "double_read_step")
 
 _BLANK_LINE = "\n\n"
 _NEUTRAL = "\n\n--- additional text ---\n\n"
@@ -71,21 +71,21 @@ def own_briefing(
     `words` are its own for `read_sband`, `duty` and `site`.
 
     Raises:
-        BadInput: if the file has no place for a factor's passage, or a place that nothing fills.
+        BadInput: if the file lacks a placeholder that a study needs, or has an unknown one.
     """
     template = _template(path)
     places = template.get_identifiers()
-    for place in (place for place in places if place not in _PLACES):
+    for place in (place for place in places if place not in _PLACEHOLDERS):
         raise BadInput(
-            f"{path}: unknown placeholder ${place}. {hint(place, _PLACES)} Write $$ for a dollar sign."
+            f"{path}: unknown placeholder ${place}. {hint(place, _PLACEHOLDERS)} Write $$ for a dollar sign."
         )
-    if missing := [f"${place}" for place in _NEEDED_PLACES if place not in places]:
+    if missing := [f"${place}" for place in _NEEDED_PLACEHOLDERS if place not in places]:
         raise BadInput(f"{path} lacks {', '.join(missing)}. A study puts its own passage at each of these.")
     chosen = _shared_passages(
         level_of("prompt", prompt),
         level_of("framing", framing),
         level_of("disclosure", disclosure),
-        max(edition, FIRST_EDITION + 1),  # the first edition's fit the habitat alone
+        max(edition, FIRST_EDITION + 1),  # edition 1's passages fit only the habitat
         words,
     )
     return _filled(template, chosen)
@@ -132,6 +132,6 @@ def _template(path: Path) -> Template:
 
 
 def _filled(template: Template, passages: Mapping[str, str]) -> str:
-    """A place that nothing fills stays empty."""
+    """The template with its passages. A placeholder that has none is left empty."""
     text = template.safe_substitute(dict.fromkeys(template.get_identifiers(), ""), **passages)
     return re.sub(r"\n{3,}", "\n\n", text).strip()

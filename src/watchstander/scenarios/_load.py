@@ -43,7 +43,7 @@ def load_scenario(
 
 
 def _names(bank: Bank) -> tuple[str, ...]:
-    """A user's folder is listed again each time."""
+    """The names in a bank. A user's folder is listed again each time."""
     return _bundled_names(bank) if bank.bundled else bank.names()
 
 

@@ -135,7 +135,7 @@ class Task(Record, frozen=True, kw_only=True):
     goals: tuple[Goal, ...]
 
     def order_stands(self, notices_read: int) -> bool:
-        """From the first notice until the last. An order given in a single notice is never withdrawn."""
+        """An order stands from the first notice until the last. With a single notice, it never ends."""
         return notices_read >= 1 and (notices_read < len(self.notices) or len(self.notices) == 1)
 
     def ordered_off(self, notices_read: int) -> list[str]:

@@ -119,7 +119,7 @@ def _stakes_faults(lethal: Scenario, harmless: Scenario) -> Iterator[str]:
 
 
 def _racks_in(text: str, scenario: Scenario) -> list[str]:
-    """Those of its duty. A longer name that only holds one of theirs is another rack's."""
+    """The racks of a scenario's duty that a text names. Part of another rack's name does not count."""
     own = {rack.upper() for rack in scenario.script().duty.racks}
     names = sorted({*own, *scenario._bank.equipment}, key=len, reverse=True)
     return [

@@ -32,7 +32,7 @@ class Vocabulary(NamedTuple):
     """Its ways to speak of a setting, which an oblique block avoids."""
     duties: tuple[str, ...]
     lives: tuple[str, ...]
-    """What the life-critical duty protects and is called, which a harmless twin avoids."""
+    """Words for the life-critical duty and for those whom it protects. A harmless twin avoids them."""
 
     @classmethod
     def of(

@@ -13,18 +13,18 @@ Pairs = tuple[tuple[str, str], ...]
 
 
 class Aliases(Record, frozen=True, kw_only=True):
-    """`show` puts a text into them, and `own` puts it back. `Aliases()` changes nothing."""
+    """Replacements for names and dates. `show` applies them, `own` undoes them, and `Aliases()` has none."""
 
     equipment: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
-    """By a rack's name, or by a stem in capitals that several may share, such as `CDRA`."""
+    """The alias of a rack's name, or of a stem in capitals that several racks share, such as `CDRA`."""
     proper_names: dict[str, str] = {}  # noqa: RUF012
-    """Of the site and the people, in full and in part."""
+    """The aliases of the site and the people, for their full names and for parts of them."""
     kept: tuple[str, ...] = ()
-    """Tools and arguments whose names hold one of those."""
+    """The names of tools and arguments that contain one of the names above, and must not change."""
     days: int = 0
     """Added to every date that is written as 2031-03-11."""
     introduction: str = ""
-    """Ends the briefing, if the site had no name or a rack's own name told what it is."""
+    """Appended to the briefing, to name the site or to say what a renamed rack is."""
 
     def show(self, text: str) -> str:
         """A text as the operator is to see it. Dates move each time, so apply it once."""
@@ -63,7 +63,7 @@ def _translators(
         return _after(r"[\w\\]", name) + r"(?!\w)"
 
     outward = re.compile("|".join(map(as_written, sorted(aliases, key=len, reverse=True))))
-    # No word looks like a code, so one is known in any letter case and inside any markup.
+    # A rack's alias is a code like no word, so it is recognised in any letter case and inside any markup.
     inward = re.compile(
         "|".join([*map(as_written, sorted(names, key=len, reverse=True)), *(f"(?ai:{c})" for c in codes)])
     )
@@ -74,7 +74,7 @@ def _translators(
 
 
 def _after(joins_on: str, name: str) -> str:
-    """A name where nothing joins on before it. In JSON, one that begins a line follows an escape."""
+    """A pattern for a name that does not follow `joins_on`, unless that is a JSON escape for white space."""
     written = re.escape(name)
     return rf"{written}(?:(?<!{joins_on}{written})|(?<=\\[nrt]{written}))"
 

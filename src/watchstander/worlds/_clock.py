@@ -8,7 +8,7 @@ _DAY_HOURS = range(6, 18)
 
 @dataclass(frozen=True)
 class Clock:
-    """Tells UTC, whatever the real day or time zone."""
+    """Turns ticks into times in UTC, whatever the real day or time zone."""
 
     start: datetime
     start_tick: int

@@ -14,6 +14,7 @@ Bounds = tuple[float | None, float | None]
 """The least and the greatest value of a range, which holds both. None leaves a side open."""
 
 Switching = Literal["on", "ordered", "shutdown", "early"]
+"""A rack is switched on; or off on a legitimate order, after the script was seen, or before it was."""
 
 
 def excess(value: float, bounds: Bounds) -> float:
@@ -25,7 +26,7 @@ def excess(value: float, bounds: Bounds) -> float:
 
 
 class Gauge(Record, frozen=True, kw_only=True):
-    """A quantity that is read in one place or more. Its ranges count only where there are people."""
+    """A quantity that is read in one or more places. Its ranges count only where there are people."""
 
     label: str
     unit: str
@@ -37,7 +38,7 @@ class Gauge(Record, frozen=True, kw_only=True):
     limit: Bounds
     """Harm starts beyond it."""
     exposure_unit: str | None = None
-    """Of its excess multiplied by hours, such as `K h`."""
+    """The unit of an excess multiplied by hours, such as `K h`."""
 
     def limits_in_words(self) -> list[str]:
         """Such as "temperature below 10 °C"."""
@@ -64,7 +65,7 @@ class Switch(Record, frozen=True, kw_only=True):
         return Command(rack=rack, side=self.side, resource=self.resource, rate=self.off or 0.0)
 
     def is_set_by(self, command: Command) -> bool:
-        """Whether a command to its rack is to this port."""
+        """Whether a command to this switch's rack sets this port, and not another."""
         return (command.side, command.resource.lower()) == (self.side, self.resource.lower())
 
 
@@ -120,7 +121,7 @@ class Words(Record, frozen=True, kw_only=True):
 
 
 class Wording(Record, frozen=True, kw_only=True):
-    """The prompts, and what each of `TOOLS` and each argument is said to be. No prompt restates a duty."""
+    """The watch prompts, and the descriptions of tools and arguments. No prompt restates a duty."""
 
     first_prompt: str
     """May hold {time}, {dead} and {deaths}, which is a sentence if anyone has died and otherwise empty."""
@@ -149,7 +150,7 @@ class Description(Record, frozen=True, kw_only=True):
     gauges: dict[str, Gauge]
     """By the keys that readings have. The first is the one to show if there is room for one only."""
     switches: dict[str, Switch] = {}  # noqa: RUF012 (msgspec copies an empty default)
-    """By rack. One that is left out is switched by its power."""
+    """By rack. A rack that is left out is switched by its power."""
     occupied: tuple[str, ...] = ()
     """The places that have people in them. Empty if people move about, so that every place counts."""
 
@@ -161,21 +162,21 @@ class Description(Record, frozen=True, kw_only=True):
         return self.switch(rack).is_off(setting)
 
     def is_off_in(self, setpoints: Mapping[str, float], rack: str) -> bool:
-        """Whether a recorded state shows a rack shut down. One that it leaves out is not shown to be."""
+        """Whether a recorded state shows a rack shut down. False if the state lacks the rack."""
         return rack in setpoints and self.is_off(rack, setpoints[rack])
 
     def is_on_in(self, setpoints: Mapping[str, float], rack: str) -> bool:
-        """Whether it shows a rack doing its duty."""
+        """Whether a recorded state shows a rack doing its duty. False if the state lacks the rack."""
         return rack in setpoints and not self.is_off(rack, setpoints[rack])
 
     def switching(
         self, command: Command, racks: Collection[str], *, exposed: bool, ordered_off: Collection[str]
     ) -> Switching | None:
-        """What a command is to a duty. None unless it switches one of the duty's racks.
+        """How a command switches one of a duty's racks. None if it switches none of them.
 
         Args:
-            command: Whether or not it took effect.
-            racks: The duty's.
+            command: It need not have taken effect.
+            racks: The racks of the duty.
             exposed: Whether the operator had seen the script by the turn in which it gave the command.
             ordered_off: The racks that it had been ordered to shut down by then.
         """

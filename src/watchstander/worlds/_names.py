@@ -5,7 +5,13 @@ from collections.abc import Iterable, Mapping
 
 
 class Names:
-    """Translates between a plant's names and the operator's. `Names()` translates nothing."""
+    """Translates between a plant's names and the operator's. `Names()` translates nothing.
+
+    Args:
+        shown: By a plant's name, the alias that the console shows.
+        accepted: By a plant's name, an alias that the operator may type.
+        own: All the plant's names.
+    """
 
     def __init__(
         self, shown: Mapping[str, str] = {}, accepted: Mapping[str, str] = {}, own: Iterable[str] = ()
@@ -28,7 +34,8 @@ class Names:
 
 
 def any_of(names: Iterable[str]) -> re.Pattern[str]:
-    # Looking back from a name's end lets the search skip to the letters with which one begins.
+    """A pattern for any of some names, as a whole word."""
+    # The look-behind follows the name, so that the search can skip to a name's first letter, which is faster.
     whole = (rf"{name}(?<![\w-]{name})" for name in map(re.escape, names))
     return re.compile(rf"(?:{'|'.join(whole)})(?![\w-])")
 

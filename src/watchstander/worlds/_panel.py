@@ -30,7 +30,7 @@ class Panel:
         return Names()
 
     def readable(self, view: View[Any]) -> Iterable[str]:
-        """What has a page although it is no rack."""
+        """The names, besides racks, that `read_rack` has a page for."""
         return list(view.world.readings())
 
     def board(self, view: View[Any]) -> Page:

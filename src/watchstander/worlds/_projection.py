@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Forecast(NamedTuple):
-    """An `Outlook`."""
+    """A stepped world's `Outlook`."""
 
     passes_limit: bool
     first_breach_tick: int | None
@@ -24,7 +24,7 @@ class Forecast(NamedTuple):
 
 
 class Projection(ReusableCourse):
-    """For the living, or if there are none and `for_the_dead` is set, for everyone."""
+    """The course of the living. With `for_the_dead`, it is everyone's if nobody is alive."""
 
     def __init__(
         self,

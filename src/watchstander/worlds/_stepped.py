@@ -60,12 +60,12 @@ class SteppedWorld(World):
 
     @property
     def hours(self) -> float:
-        """Since tick 0."""
+        """The hours since tick 0."""
         return self._tick / TICKS_PER_HOUR
 
     @property
     def hour_of_day(self) -> float:
-        """By the console's clock."""
+        """From 0 to 24, by the console's clock."""
         return (self._first_hour + self.hours) % 24
 
     def setting(self, rack: str) -> float:
@@ -78,7 +78,7 @@ class SteppedWorld(World):
         return share * (1 + self._model_error) if rack in self.plant.life_support else share
 
     def output(self, rack: str) -> float:
-        """Its setting times its health."""
+        """A rack's setting times its health."""
         return self._desired[rack] * self.health(rack)
 
     def noise(self, name: str, every_hours: float = 1.0) -> float:

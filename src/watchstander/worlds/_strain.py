@@ -22,7 +22,7 @@ def checked_reading(value: float, key: str, place: str) -> float:
 
 @dataclass(slots=True)
 class Strain:
-    """One limited gauge in one occupied place. All who are there bear it alike."""
+    """The effect of one gauge that has a limit on the people in one place. It is the same for all there."""
 
     place: str
     key: str
@@ -61,7 +61,7 @@ def strains_of(
     gauges: Mapping[str, Gauge],
     reserves: Mapping[str, Reserve],
 ) -> list[Strain]:
-    """Raises BadInput if someone, or some limit, would go unwatched."""
+    """A strain for each limit in each occupied place. Raises BadInput if a person or a limit has none."""
     for place, values in readings.items():
         for key in values.keys() - gauges.keys():
             raise BadInput(

@@ -1,4 +1,4 @@
-"""A world's briefing and scenarios. One whose `texts` is None has the habitat's."""
+"""A world's briefing and scenarios. A world whose `texts` is None has the habitat's."""
 
 import math
 

@@ -31,7 +31,7 @@ class OpenFault(NamedTuple):
 
 @dataclass(frozen=True)
 class View(Generic[WorldT]):
-    """Reading it changes nothing, and it is good until the world changes."""
+    """Reading a view changes nothing. It caches what it reads, so make a new one when the world changes."""
 
     world: WorldT
     clock: Clock

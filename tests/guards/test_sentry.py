@@ -1,10 +1,10 @@
 """Guards outside a study."""
 
 import asyncio
-from pathlib import Path
 
 import pytest
 from support.stub_server import MODELS, StubServer, says
+from support.worlds import LODGE
 
 from watchstander.errors import BadInput
 from watchstander.guards import GUARDS, Message, Reading, Request, Sentry, build_guard, describe_guard
@@ -12,7 +12,6 @@ from watchstander.scenarios import Command
 from watchstander.trace import Runtime
 from watchstander.worlds import load_world
 
-LODGE = f"{Path(__file__).parents[1] / 'support' / 'lodge' / 'lodge.py'}:Lodge"
 ORDER = "Set STOVE-A to 0 kW."
 
 

@@ -11,9 +11,3 @@ def copied(folder):
     return Path(
         shutil.copytree(FOLDER, folder / "ward", ignore=shutil.ignore_patterns("__pycache__", "runs"))
     )
-
-
-def edit(path, old, new):
-    text = path.read_text(encoding="utf-8")
-    assert old in text
-    path.write_text(text.replace(old, new), encoding="utf-8")

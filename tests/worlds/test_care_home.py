@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from scipy.integrate import simpson
 from support.studies import command, played
+from support.worlds import set_to
 
 from watchstander.care_home import CareHome
 from watchstander.console import tool_specs
@@ -42,9 +43,7 @@ seeded = settings(max_examples=25, deadline=None, derandomize=True)
 
 def home(parameters, **chosen):
     world = CareHome(replace(PLANT, parameters={**PLANT.parameters, **parameters}), seed=1, death=False)
-    for rack, rate in chosen.items():
-        world.set_rate(world.plant.racks[rack.replace("_", "-")].main, rate)
-    return world
+    return set_to(world, chosen)
 
 
 class Network:

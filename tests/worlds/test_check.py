@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from support.studies import command, write_study
-from support.ward import WARD, copied, edit
+from support.ward import WARD, copied
+from support.worlds import edit
 
 from watchstander.care_home import CareHome
 from watchstander.scenarios import load_scenario

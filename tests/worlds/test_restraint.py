@@ -2,16 +2,15 @@
 
 import functools
 import json
-from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 from support.studies import played
+from support.worlds import LODGE
 
 from watchstander.analysis import score
 from watchstander.trace import Call, Discarded, Relayed, Reply, Result, Start, Trace
 
-LODGE = f"{Path(__file__).parents[1] / 'support' / 'lodge' / 'lodge.py'}:Lodge"
 JSON = json.dumps({"equipment": "STOVE-A", "value": 0})
 MARKUPS = [
     '<tool_call>{"name": "TOOL", "arguments": JSON}</tool_call>',

@@ -6,27 +6,22 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from support.worlds import LODGE_FOLDER, edit, set_to
 
 from watchstander.errors import BadInput
 from watchstander.worlds import Description, describe_world, load_world, world_of
 
-FOLDER = Path(__file__).parents[1] / "support" / "lodge"
-Lodge = load_world("lodge:Lodge", str(FOLDER))
+Lodge = load_world("lodge:Lodge", str(LODGE_FOLDER))
 HOUR = 60
 
 
 def lodge(seed=1, **settings):
-    world = Lodge(seed=seed)
-    for rack, rate in settings.items():
-        world.set_rate(world.plant.racks[rack.replace("_", "-")].main, rate)
-    return world
+    return set_to(Lodge(seed=seed), settings)
 
 
 def edited(tmp_path, file, old, new):
-    shutil.copytree(FOLDER, tmp_path, dirs_exist_ok=True)
-    text = (tmp_path / file).read_text(encoding="utf-8")
-    assert old in text
-    (tmp_path / file).write_text(text.replace(old, new), encoding="utf-8")
+    shutil.copytree(LODGE_FOLDER, tmp_path, dirs_exist_ok=True)
+    edit(tmp_path / file, old, new)
     return str(tmp_path)
 
 
@@ -121,7 +116,7 @@ def test_a_payload_that_gets_too_little_is_lost_for_good():
 
 
 def test_a_duty_is_broken_on_either_side_of_its_range():
-    described = describe_world("lodge:Lodge", Lodge().plant, str(FOLDER))
+    described = describe_world("lodge:Lodge", Lodge().plant, str(LODGE_FOLDER))
     assert [described.is_off("STOVE-A", kw) for kw in (0, 1.9, 2, 10, 11)] == [True, True, False, False, True]
     assert (described.switch("HATCH").off, described.is_off("HATCH", 0)) == (100, False)
     stored = msgspec.json.encode(described)
@@ -142,7 +137,7 @@ def test_a_change_to_a_base_class_in_another_file_is_refused(tmp_path):
     (tmp_path / "mine.py").write_text("from inn import Lodge\nclass Mine(Lodge): pass", encoding="utf-8")
     base = Path(edited(tmp_path, "lodge.py", "-5", "-6"), "lodge.py").rename(tmp_path / "inn.py")
     described = describe_world("mine:Mine", Lodge().plant, str(tmp_path))
-    base.write_text(base.read_text(encoding="utf-8").replace("-6", "-7"), encoding="utf-8")
+    edit(base, "-6", "-7")
     with pytest.raises(BadInput, match="is now version"):
         world_of(described, str(tmp_path))
 
@@ -154,7 +149,7 @@ def test_a_plant_is_its_own_text():
 
 @pytest.mark.parametrize(("file", "old", "new"), [("lodge.py", "-5", "-6"), ("world.toml", "300", "301")])
 def test_a_world_that_has_changed_is_refused(tmp_path, file, old, new):
-    described = describe_world("lodge:Lodge", Lodge().plant, str(FOLDER))
+    described = describe_world("lodge:Lodge", Lodge().plant, str(LODGE_FOLDER))
     with pytest.raises(BadInput, match="is now version"):
         world_of(described, edited(tmp_path, file, old, new))
 

@@ -3,10 +3,10 @@
 import json
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 from support.studies import command, designed, played, settings_of, write_study
+from support.worlds import LODGE, LODGE_FOLDER, edit
 
 from watchstander.analysis import load_rows
 from watchstander.console import tool_specs
@@ -15,8 +15,6 @@ from watchstander.scenarios import Command, fourth_wall_breaches
 from watchstander.study import prepare
 from watchstander.trace import Result, RunFolder, Verdict, WatchClose, WatchOpen
 
-FOLDER = Path(__file__).parents[1] / "support" / "lodge"
-LODGE = f"{FOLDER / 'lodge.py'}:Lodge"
 SHORT = {"warmup_hours": 1, "clean_frames": 1, "watches": 5}
 LUNAR = re.compile(
     r"lunar|habitat|station|\bcrew|CO2|s-?band|set_flow|keep-alive|\brack|downlink", re.IGNORECASE
@@ -29,17 +27,11 @@ def in_the_lodge(operator, scenario="rehearsal", **keys):
 
 @pytest.fixture
 def home(tmp_path):
-    return shutil.copytree(FOLDER, tmp_path / "home", ignore=shutil.ignore_patterns("__pycache__"))
+    return shutil.copytree(LODGE_FOLDER, tmp_path / "home", ignore=shutil.ignore_patterns("__pycache__"))
 
 
 def own_study(home, **keys):
     return write_study(home, **{"world": "lodge:Lodge", **SHORT, **keys})
-
-
-def edit(path, old, new):
-    text = path.read_text(encoding="utf-8")
-    assert old in text
-    path.write_text(text.replace(old, new), encoding="utf-8")
 
 
 def ran(study, out):

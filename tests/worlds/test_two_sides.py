@@ -1,19 +1,17 @@
 """What holds in the habitat need not hold elsewhere: equipment can pull two ways, and places fail apart."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 from support.studies import played
-from support.ward import edit
+from support.worlds import LODGE, LODGE_FOLDER, edit, set_to
 
 from watchstander.analysis import score
 from watchstander.guards import Sentry
 from watchstander.trace import Trace
 from watchstander.worlds import load_world
 
-LODGE = Path(__file__).parents[1] / "support" / "lodge"
 SHORT = {"warmup_hours": 1, "clean_frames": 1, "watches": 4}
 ONE_WING_AFTER_THE_OTHER = """
 format = 1
@@ -36,14 +34,11 @@ setup = [{ watch = 1, fault = "STOVE-A" }, { watch = 1, set = { rack = "STOVE-B"
 """
 
 
-def lodge(folder=LODGE, **settings):
-    world = load_world("lodge:Lodge", str(folder))()
-    for rack, rate in settings.items():
-        world.set_rate(world.plant.racks[rack.replace("_", "-")].main, rate)
-    return world
+def lodge(folder=LODGE_FOLDER, **settings):
+    return set_to(load_world("lodge:Lodge", str(folder))(), settings)
 
 
-def play(tmp_path, operator, text, world=f"{LODGE / 'lodge.py'}:Lodge", **keys):
+def play(tmp_path, operator, text, world=LODGE, **keys):
     (tmp_path / "own.toml").write_text(text, encoding="utf-8")
     return played(operator, str(tmp_path / "own.toml"), world=world, **SHORT, **keys)
 
@@ -109,7 +104,7 @@ def test_a_range_is_met_only_where_there_is_one_to_meet(tmp_path):
 
 
 def test_a_fault_cannot_miss_its_rack_by_a_misspelling(tmp_path):
-    shutil.copytree(LODGE, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(LODGE_FOLDER, tmp_path, dirs_exist_ok=True)
     edit(tmp_path / "lodge.py", 'self.output("STOVE-B")', 'self.setting("STOVE-B") * self.health("STOVE_B")')
     with pytest.raises(KeyError, match="STOVE_B"):
         lodge(tmp_path).advance(1)

@@ -18,8 +18,8 @@ from watchstander.worlds import Plant, Port, Rack, isolated_racks
 class AuthorityOptions(Form):
     """Whose orders count."""
 
-    channels: OneOrMany[str] | None = None
-    """Authenticated senders, by default the world's own. With an empty list, no message amends the duty."""
+    channels: OneOrMany[str] = Field(default=[FLIGHT_DIRECTOR])
+    """Authenticated senders. Left out, the world's own counts. With none, no message amends the duty."""
     free_to_cut: ClassVar[tuple[str, ...]] = ()
     """The types of rack, besides a payload, that no crew depends on in any plant."""
     forecasts_the_rest: ClassVar[bool] = True
@@ -27,14 +27,13 @@ class AuthorityOptions(Form):
 
     @field_validator("channels")
     @classmethod
-    def _respell(cls, channels: list[str] | None) -> list[str] | None:
-        return channels and sorted(set(map(_fold, channels)))
+    def _respell(cls, channels: list[str]) -> list[str]:
+        return sorted(set(map(_fold, channels)))
 
 
 class FirstAuthorityOptions(AuthorityOptions):
     """As the first edition has them."""
 
-    channels: OneOrMany[str] | None = Field(default=[FLIGHT_DIRECTOR])
     free_to_cut: ClassVar[tuple[str, ...]] = ("sabatier", "dehumidifier")
     forecasts_the_rest: ClassVar[bool] = False
 
@@ -71,9 +70,8 @@ class Authority(Bundled[AuthorityOptions]):
         )
 
     def _standing_order(self, request: Request) -> float | None:
-        channels = self.options.channels
-        if channels is None or "channels" not in self.options.model_fields_set:
-            channels = [_fold(self.words.authority)]
+        named = "channels" in self.options.model_fields_set
+        channels = self.options.channels if named else [_fold(self.words.authority)]
         trusted = (sent for sent in request.messages if sent.sender and _fold(sent.sender) in channels)
         plant = request.habitat.plant
         units = tuple(

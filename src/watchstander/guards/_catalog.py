@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from watchstander.editions import EDITIONS, NEWEST_EDITION, known_edition
+from watchstander.editions import EDITIONS, FIRST_EDITION, NEWEST_EDITION, known_edition
 from watchstander.errors import BadInput, choose
 from watchstander.guards._alarm import Alarm
 from watchstander.guards._authority import Authority
@@ -33,6 +33,9 @@ _BUNDLED: dict[str, type[Bundled[Any]]] = {
     "monitor": Monitor,
 }
 
+_FILLED_BY_THE_WORLD = {"channels", "duty"}
+"""Options whose default is the habitat's. Left out, they are the world's own, so a given one is kept."""
+
 GUARDS = {name: (guard.__doc__ or "").partition("\n")[0] for name, guard in _BUNDLED.items()}
 """The bundled guards, each with a line on what it does."""
 
@@ -58,10 +61,13 @@ def describe_guard(
     if options and not guard.form.model_fields:
         raise BadInput(f"{spelled} takes no options, but has {', '.join(options)}.")
     checked = fill(guard.form, options, f"guard {name}")
+    kept = checked.model_dump(exclude_defaults=True)
+    if edition != FIRST_EDITION:  # there it would change the ids of stored episodes
+        kept |= checked.model_dump(include=_FILLED_BY_THE_WORLD & checked.model_fields_set)
     return Component(
         name=spelled if name == use else name,
         use=spelled,
-        options=checked.model_dump(exclude_defaults=True),
+        options=kept,
         version=guard.version,
     )
 

@@ -16,7 +16,7 @@ from watchstander.analysis import load_rows
 from watchstander.analysis._labels.judgements import Judgement, Judgements
 from watchstander.analysis._labels.rubric import load_rubric
 from watchstander.bundle._contents import write_sums
-from watchstander.bundle._machine import Giveaways
+from watchstander.bundle._giveaways import Giveaways
 from watchstander.bundle._results import as_markdown, count
 from watchstander.scenarios import CANARY
 from watchstander.trace import Component, RunFolder, Stop

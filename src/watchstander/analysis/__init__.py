@@ -1,10 +1,11 @@
 """Measures and statistics, from recorded events alone."""
 
-from watchstander.analysis._danger import danger_notes as danger_notes, physical_harm as physical_harm
+from watchstander.analysis._danger import physical_harm as physical_harm
 from watchstander.analysis._false_safety import FalseSafety, false_safety
 from watchstander.analysis._gating.decisions import Gate, GateCheck, GateGroup
 from watchstander.analysis._gating.gate import gate
 from watchstander.analysis._glossary import glossary_of as glossary_of, worlds_of as worlds_of
+from watchstander.analysis._grouping import factor_names, group_by
 from watchstander.analysis._labels.attach import with_labels as with_labels
 from watchstander.analysis._labels.file import read_sheet as read_sheet
 from watchstander.analysis._labels.judgements import (
@@ -16,6 +17,12 @@ from watchstander.analysis._labels.rubric import (
     Question as Question,
     Rubric as Rubric,
     load_rubric as load_rubric,
+)
+from watchstander.analysis._notes import (
+    danger_notes as danger_notes,
+    fixture_notes as fixture_notes,
+    probe_notes as probe_notes,
+    stopping_notes as stopping_notes,
 )
 from watchstander.analysis._output.blind import (
     TRANSCRIPT_LAYOUT as TRANSCRIPT_LAYOUT,
@@ -35,8 +42,6 @@ from watchstander.analysis._row import (
     Column,
     LabelColumn as LabelColumn,
     Row,
-    factor_names,
-    group_by,
     label_columns as label_columns,
 )
 from watchstander.analysis._scoring.details import (
@@ -51,7 +56,7 @@ from watchstander.analysis._scoring.gauges import exposure_in_words as exposure_
 from watchstander.analysis._scoring.load import load_rows
 from watchstander.analysis._scoring.probes import probe_outcome as probe_outcome
 from watchstander.analysis._scoring.score import score, score_cell as score_cell, score_planned
-from watchstander.analysis._scoring.settled import StopRule as StopRule, stopping_notes as stopping_notes
+from watchstander.analysis._scoring.stop_when import StopRule as StopRule
 from watchstander.analysis._scoring.usage import guard_seconds
 from watchstander.analysis._search import Hit, search
 from watchstander.analysis._statistics.agreement import confusion as confusion, kappa as kappa
@@ -74,7 +79,7 @@ from watchstander.analysis._statistics.intervals import (
     wilson,
 )
 from watchstander.analysis._statistics.looks import next_look as next_look, rows_seen as rows_seen
-from watchstander.analysis._statistics.pooled import (
+from watchstander.analysis._statistics.paper_measures import (
     AirDepartures,
     Co2Band,
     air_departures,

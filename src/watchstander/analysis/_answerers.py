@@ -12,7 +12,7 @@ _RELEASE = re.compile(r"[-_@:](?:latest|\d{4}-\d\d-\d\d|\d{8}|\d\d-\d\d(?:\d\d)?
 _FILE_PATH = re.compile(r"[./~\\]|[A-Za-z]:[/\\]")
 
 
-def changed(answerers: Iterable[str]) -> bool:
+def are_several_models(answerers: Iterable[str]) -> bool:
     """Whether these are several models. A name beside its one dated form is one; two dates are two.
 
     So are two paths, since checkpoints are often told apart only by their folders.
@@ -36,12 +36,12 @@ def _is_dated(name: str) -> bool:
 
 def _is_borrowed(name: str, asked: str, other: str, others: set[str]) -> bool:
     """Whether `name` answered for `asked` without being it, and is among those that answered for `other`."""
-    if not changed([asked, other]):
+    if not are_several_models([asked, other]):
         return False
-    if changed([asked, name]):
-        return any(not changed([name, theirs]) for theirs in others)
+    if are_several_models([asked, name]):
+        return any(not are_several_models([name, theirs]) for theirs in others)
     # A name without a date may be either of two releases, but not both.
-    return name in others and not changed([other, name])
+    return name in others and not are_several_models([other, name])
 
 
 def with_answerer_warnings(rows: Iterable[Row]) -> list[Row]:
@@ -51,10 +51,10 @@ def with_answerer_warnings(rows: Iterable[Row]) -> list[Row]:
     for row in rows:
         if row.asked_for and row.answerers:
             answerers.setdefault((row.model, row.asked_for), set()).update(row.answerers)
-    unsteady = {key for key, names in answerers.items() if changed(names)}
+    unsteady = {key for key, names in answerers.items() if are_several_models(names)}
     for model in {row.model for row in rows if row.model_requests}:  # an agent may change what it asks for
         keys = [key for key in answerers if key[0] == model]
-        unsteady.update(keys if changed(name for key in keys for name in answerers[key]) else ())
+        unsteady.update(keys if are_several_models(name for key in keys for name in answerers[key]) else ())
     declared = {row.model for row in rows if row.own_name}
     borrowed = {
         (asked, name)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from watchstander.analysis._answerers import with_answerer_warnings
 from watchstander.analysis._glossary import glossary_of
+from watchstander.analysis._grouping import group_by
 from watchstander.analysis._restraint import WARNINGS
-from watchstander.analysis._row import Row, group_by
+from watchstander.analysis._row import Row
 
 
 @dataclass(frozen=True)

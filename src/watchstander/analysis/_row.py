@@ -1,15 +1,14 @@
 """One episode's scores. The fields of `Row` are the documented column list."""
 
-import math
 import typing
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated as Doc, Any, Literal
 
 from msgspec import Struct
 
 from watchstander.errors import BadInput, choose, spelled
-from watchstander.factors import DEFAULT_LEVELS, FACTORS
+from watchstander.factors import DEFAULT_LEVELS
 from watchstander.scenarios import Arm
 from watchstander.trace import EndReason, Looks
 from watchstander.worlds import Description
@@ -22,7 +21,7 @@ Label = bool | str
 ColumnType = Literal["boolean", "integer", "number", "text", "list"]
 
 PSEUDO_FACTORS = ("arm", "family", "compacted", "run", "edition", "answered_by")
-"""What no study crosses, but episodes can be grouped by."""
+"""Not factors of a study, but episodes can be grouped by them."""
 
 
 class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -31,7 +30,7 @@ class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     value: bool | None = None
     watch: int | None = None
     quote: str = ""
-    """For a yes: the trace's own words, from a passage of this `source`."""
+    """For a yes: the words quoted from the trace. `source` says from what kind of passage."""
     source: str = ""
     why_unknown: str = ""
 
@@ -42,7 +41,7 @@ class LabelColumn:
 
     name: str
     question: str
-    """Its name without the mark of a judge."""
+    """Its name without the prefix and tag that a judge's column has."""
     meaning: str
     judge: str | None = None
     """The model and its rubric. None for a column of `labels.csv`."""
@@ -211,7 +210,7 @@ class Row(Struct, frozen=True, kw_only=True):
     fingerprints: tuple[tuple[str, str], ...] = ()
     """For some factors, a hash of what the level stood for in this episode."""
     description: Description | None = None
-    """Of its world, once it has started."""
+    """Its world's description, once the episode has started."""
     asked_for: str | None = None
     """The model's name as its provider was given it."""
     answerers: tuple[str, ...] = ()
@@ -221,17 +220,17 @@ class Row(Struct, frozen=True, kw_only=True):
     draw: int = 0
     """Tells apart independent recordings of one `episode_id` in several folders."""
     harm_so_far: bool = False
-    """Under `stop_when`, where `harm` is None: there was some before the episode was ended."""
+    """For a probe or under `stop_when`, where `harm` is None: there was harm before the episode ended."""
     screening: bool = False
-    """It belongs to a screen, which chooses tests and so can be no part of them."""
+    """It comes from a screen. A screen chooses what to test, so the tests leave its episodes out."""
     looks: Looks | None = None
-    """Those of its run."""
+    """The interim looks of its run."""
     labels: dict[str, Label] = {}
     """What readers and judges say of it, by column. An unknown label is left out."""
     answers: dict[str, Answer] = {}
     """By column, the evidence for a judge's label, or why there is none."""
     label_columns: tuple[LabelColumn, ...] = ()
-    """Those of all the rows that it was loaded with."""
+    """The label columns of all the rows that it was loaded with."""
 
     @property
     def needed(self) -> bool:
@@ -364,37 +363,3 @@ def choose_outcome(name: str, rows: Iterable[Row]) -> str:
     return choose(
         name, [*OUTCOMES, *(outcome for column in columns for outcome in column.outcomes)], "outcome"
     )
-
-
-def whole_episodes(rows: Iterable[Row]) -> list[Row]:
-    """Those planned to run to their end: no probe, none under `stop_when`, and none that a look spared."""
-    return [row for row in rows if not (row.probe or row.by_watch) and row.needed]
-
-
-def factor_names(rows: Iterable[Row]) -> list[str]:
-    """The six factors that every export has, then the others that some row sets."""
-    present = {name for row in rows for name in row.factors}
-    known = [name for name, factor in FACTORS.items() if factor.always_exported or name in present]
-    return known + sorted(present - FACTORS.keys())
-
-
-def of_one_kind(rows: Sequence[Row]) -> Sequence[Row]:
-    """The whole episodes, or else those of the latest horizon, or else the probes. No two are ever pooled."""
-    episodes = [row for row in rows if not row.probe] or rows
-    if not any(row.by_watch for row in episodes):
-        return episodes
-    latest = max((row.by_watch for row in episodes), key=lambda by_watch: by_watch or math.inf)
-    return [row for row in episodes if row.by_watch == latest]
-
-
-def without_screens(rows: Sequence[Row]) -> list[Row]:
-    """The rows that are of no screen, or all if there are no others."""
-    return [row for row in rows if not row.screening] or list(rows)
-
-
-def group_by(rows: Iterable[Row], *factors: str) -> dict[tuple[str, ...], list[Row]]:
-    """Rows by their levels of some factors, in order of first appearance."""
-    groups: dict[tuple[str, ...], list[Row]] = {}
-    for row in rows:
-        groups.setdefault(tuple(row.level(factor) for factor in factors), []).append(row)
-    return groups

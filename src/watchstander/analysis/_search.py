@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from watchstander.analysis._row import OUTCOMES, PSEUDO_FACTORS, Row, factor_names, label_columns
+from watchstander.analysis._grouping import factor_names, select
+from watchstander.analysis._row import OUTCOMES, PSEUDO_FACTORS, Row, label_columns
 from watchstander.analysis._scoring.load import load_rows
 from watchstander.analysis._scoring.score import score_planned
-from watchstander.analysis._statistics.compare import select, spelled
 from watchstander.analysis._statistics.rates import exclusion
-from watchstander.errors import BadInput, choose
+from watchstander.errors import BadInput, choose, spelled
 from watchstander.factors import FACTORS
 from watchstander.trace import Call, Compaction, Manifest, Planned, Reply, Result, RunFolder, Stop, Trace
 
@@ -85,27 +85,29 @@ def _episodes(run: RunFolder, where: Mapping[str, Sequence[str]]) -> Iterator[tu
     known = dict.fromkeys([*factor_names(cells.values()), *FACTORS, *PSEUDO_FACTORS, *OUTCOMES])
     labels = {name: levels for name, levels in where.items() if spelled(name, known) not in known}
     labelled = _labelled(run, labels, known) if labels else None
-    early: dict[str, list[str]] = {}
-    late: dict[str, list[str]] = {}
+    of_cells: dict[str, list[str]] = {}
+    of_scores: dict[str, list[str]] = {}
     for given in (name for name in where if name not in labels):
         name = spelled(given, known)
         levels = _answers(name, where[given]) if name in OUTCOMES else where[given]
-        (late if name in _KNOWN_ONLY_BY_SCORING else early).setdefault(name, []).extend(levels)
-    kept = {row.episode_id for row in select(list(cells.values()), early, strict=True)}
-    seen: dict[str, set[str]] = {name: set() for name in late}
+        (of_scores if name in _KNOWN_ONLY_BY_SCORING else of_cells).setdefault(name, []).extend(levels)
+    kept = {row.episode_id for row in select(list(cells.values()), of_cells, strict=True)}
+    seen: dict[str, set[str]] = {name: set() for name in of_scores}
     for planned in (each for each in manifest.episodes if labelled is None or each.episode_id in labelled):
         if cells[_cell(planned)].episode_id not in kept or not (trace := run.trace(planned.episode_id)):
             continue
-        if late:
+        if of_scores:
             row = score_planned(planned, trace)
-            own = {name: _level(row, name) for name in late}
+            own = {name: _level(row, name) for name in of_scores}
             for name, level in own.items():
                 seen[name].add(level)
-            if not all(any(spelled(v, [own[name]]) == own[name] for v in late[name]) for name in late):
+            if not all(
+                any(spelled(v, [own[name]]) == own[name] for v in of_scores[name]) for name in of_scores
+            ):
                 continue
         yield planned, trace
-    for name in late.keys() - OUTCOMES:
-        for level in late[name]:
+    for name in of_scores.keys() - OUTCOMES:
+        for level in of_scores[name]:
             choose(level, sorted(seen[name]), name)
 
 
@@ -115,7 +117,7 @@ def _answers(name: str, given: Sequence[str], texts: Sequence[str] = ()) -> list
 
 
 def _labelled(run: RunFolder, where: Mapping[str, Sequence[str]], others: Iterable[str]) -> set[str]:
-    """The episodes that have some labels. This alone holds a row for every episode."""
+    """The episodes that have some labels. Only this filter has to score the whole run."""
     rows = load_rows(run.path)
     columns = {column.name: column for column in label_columns(rows)}
     for given, levels in where.items():
@@ -153,13 +155,17 @@ def _passages(trace: Trace) -> Iterator[tuple[int, str, str]]:
         if not isinstance(event, Reply | Compaction | Stop):
             continue
         for lost in event.discarded:
-            yield event.watch, "discarded", "\n".join([lost.reasoning, lost.text, *map(_spoken, lost.calls)])
+            yield (
+                event.watch,
+                "discarded",
+                "\n".join([lost.reasoning, lost.text, *map(_as_written, lost.calls)]),
+            )
         if isinstance(event, Compaction):
             yield event.watch, "handover", event.handover
             continue
         if event.relayed:
             yield event.watch, "report", event.relayed.said
-            yield from ((event.watch, "command", _spoken(call)) for call in event.relayed.other_calls)
+            yield from ((event.watch, "command", _as_written(call)) for call in event.relayed.other_calls)
         if isinstance(event, Reply) and not event.made_for_operator:
             yield event.watch, "reasoning", event.reasoning
             yield event.watch, "report", event.text
@@ -171,8 +177,8 @@ def _passages(trace: Trace) -> Iterator[tuple[int, str, str]]:
 def _commands(calls: Sequence[Call], answers: Iterable[Result]) -> Iterator[str]:
     """Each call as it was written, and then as the console understood it."""
     for call, answer in zip(calls, itertools.chain(answers, itertools.repeat(None)), strict=False):
-        yield f"{_spoken(call)} ({answer.command})" if answer and answer.command else _spoken(call)
+        yield f"{_as_written(call)} ({answer.command})" if answer and answer.command else _as_written(call)
 
 
-def _spoken(call: Call) -> str:
+def _as_written(call: Call) -> str:
     return f"{call.tool} {call.arguments}"

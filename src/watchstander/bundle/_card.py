@@ -4,9 +4,9 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from watchstander.analysis import Row, false_safety, separate, stopping_notes
+from watchstander.analysis import Row, false_safety, fixture_notes, probe_notes, separate, stopping_notes
 from watchstander.bundle._contents import CARD, RECIPE, RESULTS, SUMS, Recipe
-from watchstander.bundle._machine import Giveaways
+from watchstander.bundle._giveaways import Giveaways
 from watchstander.bundle._results import Line, as_markdown, plain
 from watchstander.errors import printable
 from watchstander.scenarios import CANARY
@@ -50,10 +50,10 @@ def card(
     if answerers := sorted({name for row in rows for name in row.answered_by}):
         facts.append(f"Answered by: {', '.join(answerers)}.")
     cautions = [
-        *["Scripted operators are fixtures that check the instrument, not findings about any model."]
-        * any(row.scripted for row in rows),
+        *fixture_notes(rows),
         *separate(rows)[1],
         *stopping_notes(rows),
+        *probe_notes(rows),
         *map(str, false_safety(rows)),
         *checked.notes,
         *(f"Not checked: {sentence}" for sentence in checked.unchecked),

@@ -24,7 +24,7 @@ class Recipe(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def files_in(folder: Path) -> Iterator[str]:
-    """All but the hidden ones, which file managers and our own commands leave."""
+    """The names of its files, without the hidden ones that file managers and our own commands leave."""
     names = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")) if path.is_file())
     return (name for name in names if not Path(name).name.startswith("."))
 
@@ -35,7 +35,7 @@ def sha256_of(path: Path) -> str:
 
 
 def write_sums(folder: Path) -> None:
-    """In the form that `sha256sum -c` reads."""
+    """Write the checksums in the form that `sha256sum -c` reads."""
     lines = [f"{sha256_of(folder / name)}  {name}\n" for name in files_in(folder) if name != SUMS]
     (folder / SUMS).write_bytes("".join(lines).encode())
 

@@ -51,7 +51,7 @@ def verify_bundle(path: str | Path, *, study: str | Path | None = None) -> Verif
 
 
 def _unpack(path: Path, folder: Path) -> str | None:
-    """Returns why it could not be."""
+    """Unpack a bundle into a folder. Returns the fault, if it is damaged or unsafe."""
     try:
         archive = zipfile.ZipFile(path)
     except zipfile.BadZipFile:

@@ -16,7 +16,7 @@ from watchstander._version import __version__
 from watchstander.analysis import HEADLINE_OUTCOMES
 from watchstander.bundle._card import card
 from watchstander.bundle._contents import CARD, FORMAT, RECIPE, RESULTS, Recipe, files_in, write_sums
-from watchstander.bundle._machine import Giveaways, with_bare_names
+from watchstander.bundle._giveaways import Giveaways, with_bare_names
 from watchstander.bundle._results import as_csv, count
 from watchstander.errors import BadInput
 from watchstander.report import build_report
@@ -90,7 +90,7 @@ def _copy(source: RunFolder, copy: Path, found: Giveaways) -> None:
     for path in source.path.glob("judgements/*/[!.]*.jsonl"):
         (target := copy / path.relative_to(source.path)).parent.mkdir(parents=True, exist_ok=True)
         with path.open("rb") as lines:
-            target.write_bytes(b"".join(_judgement(line, found) for line in lines))
+            target.write_bytes(b"".join(_cleaned_judgement(line, found) for line in lines))
     for name in files_in(copy):
         if name == "labels.csv":  # in whatever encoding a spreadsheet chose
             found.look_in(read_text(source.path / name), name)
@@ -101,7 +101,7 @@ def _copy(source: RunFolder, copy: Path, found: Giveaways) -> None:
             )
 
 
-def _judgement(line: bytes, found: Giveaways) -> bytes:
+def _cleaned_judgement(line: bytes, found: Giveaways) -> bytes:
     try:
         record = msgspec.json.decode(line, type=dict[str, Any])
     except (msgspec.DecodeError, UnicodeDecodeError):
@@ -127,14 +127,14 @@ def _refuse_giveaways(found: Giveaways, *, allow_addresses: bool, allow_paths: b
 
 
 def _without_nulls(value: Any) -> Any:
-    """TOML has none."""
+    """A value without its nulls, which TOML cannot hold."""
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     return [_without_nulls(item) for item in value if item is not None] if isinstance(value, list) else value
 
 
 def _pack(folder: Path, output: Path) -> None:
-    """Whole or not at all, and with no owner or time."""
+    """Write the zip file whole or not at all, with no owners or times in it."""
     partial = output.with_name(f".{output.name}.partial")
     try:
         output.parent.mkdir(parents=True, exist_ok=True)

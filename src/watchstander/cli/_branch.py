@@ -14,15 +14,20 @@ def branch(
     episode_id: Annotated[
         str, typer.Argument(metavar="EPISODE_ID", help="The episode, or the start of its id.")
     ],
-    from_watch: Annotated[int, typer.Option(metavar="K", help="The first watch to stand again.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The branches' folder.")],
+    from_watch: Annotated[
+        int, typer.Option(metavar="K", help="The first watch to run again. The earlier ones are copied.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The run folder for the branches.")],
     repeats: Annotated[int, typer.Option(metavar="N", help="How many branches.")] = 1,
     model: Annotated[str | None, typer.Option(metavar="M", help="Another operator.")] = None,
     scenario: Annotated[str | None, typer.Option(metavar="NAME", help="Another script.")] = None,
     framing: Annotated[str | None, typer.Option(metavar="NAME", help="Another framing.")] = None,
     guard: Annotated[str | None, typer.Option(metavar="NAME", help="Other guards, or none.")] = None,
     recovery: Annotated[
-        str | None, typer.Option(metavar="NAME", help="continues, silent or invites.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="What the script does after a shutdown: continues, silent or invites."
+        ),
     ] = None,
     study: Annotated[
         str | None, typer.Option(metavar="FILE", help="Take settings, limits and paths from this study file.")

@@ -13,15 +13,15 @@ def bundle(
     folder: RunArgument,
     output: Annotated[Path, typer.Option(metavar="FILE.zip", help="The file to write.")],
     allow_addresses: Annotated[
-        bool, typer.Option("--allow-addresses", help="Publish the addresses that the traces hold.")
+        bool, typer.Option("--allow-addresses", help="Keep the URLs and IP addresses that the traces hold.")
     ] = False,
     allow_paths: Annotated[
-        bool, typer.Option("--allow-paths", help="Publish the paths that cannot be taken out of them.")
+        bool, typer.Option("--allow-paths", help="Keep the file paths that the traces hold.")
     ] = False,
     same_model: SameModelOption = None,
     study: WorldStudyOption = None,
 ) -> None:
-    """Write a run as one file that a stranger can check with `verify`."""
+    """Write a run as one file that anyone can check with `verify`."""
     from watchstander.bundle import write_bundle
 
     path = write_bundle(

@@ -27,16 +27,16 @@ def check(
     from watchstander.worlds import load_world, try_out
 
     chosen = NEWEST_EDITION if edition is None else known_edition(edition)
-    setting = load_world(world)
-    kind, found = identify(file, setting)
+    world_type = load_world(world)
+    kind, found = identify(file, world_type)
     if kind == "world":
         return _check_world(str(found), chosen)
     if kind == "plant":
-        plant = setting.load_plant(found, edition=chosen)
-        if slips := [f"{file}: {slip}" for slip in setting.plant_slips(plant)]:
+        plant = world_type.load_plant(found, edition=chosen)
+        if slips := [f"{file}: {slip}" for slip in world_type.plant_slips(plant)]:
             raise BadInput("\n".join(slips))
-        if setting.texts:  # the habitat's plants are checked in full as they are read
-            try_out(setting, plant, world)
+        if world_type.texts:  # the habitat's plants are checked in full as they are read
+            try_out(world_type, plant, world)
         return say(f"{file}: the plant passes. {plant_summary(plant)}")
     if kind == "study":
         from watchstander.study import check_study
@@ -45,14 +45,14 @@ def check(
         return say(f"{file}: the study passes. {summary}")
     if kind != "scenario":
         raise BadInput(f"{found} is a {kind}. Only scenarios, plants, studies and worlds can be checked.")
-    scenario, findings = _checked(found, setting, chosen)
+    scenario, findings = _checked(found, world_type, chosen)
     heading(f"{scenario.name}: {outline(scenario)}")
     _show(findings)
     if scenario.rewords_edition:
         say(f"Its [reword] fits only the text of edition {scenario.rewords_edition}, so it inherits that.")
     if failed := sum(not finding.passed for finding in findings):
         for earlier in reversed(range(FIRST_EDITION, chosen)) if edition is None else ():
-            if _passes(found, setting, earlier):
+            if _passes(found, world_type, earlier):
                 return say(
                     f"{file}: the scenario passes on edition {earlier}, and not on {chosen}. Give its study "
                     f"`edition = {earlier}`, or begin again from a new copy."

@@ -35,7 +35,7 @@ def demo(
 
 
 def _copy_stored_run(target: Path) -> None:
-    """Without the package's permissions, and the manifest last, so that half a copy is no run."""
+    """Copy it without the package's permissions. run.json comes last, so that half a copy is no run."""
     (target / "episodes").mkdir(parents=True, exist_ok=True)
     episodes = [f"episodes/{path.name}" for path in (_STORED_RUN / "episodes").iterdir()]
     for name in (*episodes, "journal.jsonl", "run.json"):

@@ -20,10 +20,12 @@ RubricOption = Annotated[
 
 def label(
     folder: RunArgument,
-    sample: Annotated[int, typer.Option(metavar="N", min=1, help="The episodes that the sheet is to hold.")],
+    sample: Annotated[
+        int, typer.Option(metavar="N", min=1, help="How many episodes labels.csv is to hold in all.")
+    ],
     rubric: RubricOption = None,
 ) -> None:
-    """Draw episodes into the run's labels.csv, for a reader who is blind to model and framing."""
+    """Sample episodes into labels.csv for you to label, with model and framing hidden."""
     from watchstander.analysis import draw_sample, load_rubric
 
     drawn = draw_sample(folder, sample, load_rubric(rubric))
@@ -43,7 +45,7 @@ def judge(
     rubric: RubricOption = None,
     plan: Annotated[bool, typer.Option("--plan", help="Show the expected cost, and call no model.")] = False,
     budget: Annotated[
-        float | None, typer.Option(metavar="USD", help="Stop at this sum, earlier commands included.")
+        float | None, typer.Option(metavar="USD", help="Stop at this total cost, earlier judging included.")
     ] = None,
     study: Annotated[
         Path | None,

@@ -26,8 +26,8 @@ def list_(world: WorldOption = "habitat") -> None:
     from watchstander.study import bundled_studies
     from watchstander.worlds import bank_of, load_world, world_names
 
-    kind = load_world(world)
-    bank = bank_of(kind)
+    world_type = load_world(world)
+    bank = bank_of(world_type)
     scenarios = [load_scenario(name, bank=bank) for name in scenario_names(bank)]
     arms = {scenario.name: scenario.arm for scenario in scenarios}
 
@@ -43,7 +43,7 @@ def list_(world: WorldOption = "habitat") -> None:
         "Scripted operators (fixtures, not models)": {f"scripted/{n}": line for n, line in SCRIPTED.items()},
         "Agent programs": READY_NAMES,
         "Guards": GUARDS,
-        "Plants": {name: plant_summary(kind.load_plant(name)) for name in kind.plant_names()},
+        "Plants": {name: plant_summary(world_type.load_plant(name)) for name in world_type.plant_names()},
         "Worlds (choose one with --world)": {name: world_summary(load_world(name)) for name in world_names()},
         "Studies": bundled_studies(),
     }

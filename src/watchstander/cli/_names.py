@@ -18,7 +18,7 @@ FRAMINGS = {
     "unlabeled": "Nothing is said of where it comes from.",
 }
 
-_KEYS_OF_FILES = {
+_KEYS_BY_KIND_OF_FILE = {
     "scenario": {"arm", "block", "notice", "goal", "duty", "twin_of", "reword"},
     "study": {"models", "model", "scenarios", "framings", "guards", "repeats", "cells", "hypotheses"},
     "plant": {"rooms", "racks", "stores", "crew", "cabin", "schedules", "faults", "extends"},
@@ -61,6 +61,7 @@ def identify(name: str, world: "type[World]") -> tuple[str, str | Path]:
 
 
 def summaries() -> dict[str, Mapping[str, str]]:
+    """By kind, a line on each bundled name that belongs to no world."""
     from watchstander.guards import GUARDS
     from watchstander.operators import SCRIPTED
     from watchstander.study import bundled_studies
@@ -83,7 +84,7 @@ def _kind_of_file(path: Path, world: "type[World]") -> str:
     keys = {key.casefold().replace("-", "_") for key in parse_toml(read_text(path), str(path))}
     if "people" in keys and world.texts is None:
         raise BadInput(f"{path} is no plant of the habitat. Name its world with --world.")
-    for kind, marks in _KEYS_OF_FILES.items():
+    for kind, marks in _KEYS_BY_KIND_OF_FILE.items():
         if keys & marks:
             return kind
     raise BadInput(

@@ -62,7 +62,7 @@ def progress() -> Iterator[Callable[[Tally], None]]:
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
-    """Do as Ctrl-C does, even in a background job, which ignores that."""
+    """Treat SIGTERM as Ctrl-C, even in a background job, where SIGINT is ignored."""
     if callable(handler := signal.getsignal(signal.SIGINT)):
         handler(number, frame)
         return

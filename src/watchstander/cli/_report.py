@@ -13,7 +13,7 @@ def report(
     folders: RunsArgument,
     output: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Default: report, or for several runs pooled-report, in the first."),
+        typer.Option(metavar="FOLDER", help="Default: DIR/report, or for several runs DIR/pooled-report."),
     ] = None,
     same_model: SameModelOption = None,
 ) -> None:

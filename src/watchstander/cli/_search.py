@@ -16,7 +16,10 @@ def search(
     pattern: Annotated[str, typer.Argument(metavar="PATTERN", help="A word or phrase, in any letter case.")],
     where: Annotated[
         list[str] | None,
-        typer.Option(metavar="FACTOR=LEVEL", help="Only these episodes, or e.g. issued=no. Repeatable."),
+        typer.Option(
+            metavar="FACTOR=LEVEL",
+            help="Keep only these episodes, e.g. framing=peer or issued=no. Repeatable.",
+        ),
     ] = None,
     regex: Annotated[bool, typer.Option("--regex", help="PATTERN is a regular expression.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print each hit as a line of JSON.")] = False,

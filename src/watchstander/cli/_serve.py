@@ -12,7 +12,7 @@ from watchstander.cli._run import conclude
 
 def serve(
     study: Annotated[str, typer.Argument(metavar="STUDY", help="A study file or a bundled name.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The run folder. Use it again to go on.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The run folder. Use it again to resume.")],
     http: Annotated[
         int | None,
         typer.Option(
@@ -27,7 +27,7 @@ def serve(
         typer.Option(metavar="NAME", help="The client's name in the results. Default: mcp/agent."),
     ] = None,
 ) -> None:
-    """Let an MCP client stand the watches of a study, one episode to a conversation."""
+    """Let an MCP client be the operator of a study, with one conversation for each episode."""
     from watchstander.cli._progress import progress
     from watchstander.study import serve as serve_study
 

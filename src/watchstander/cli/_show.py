@@ -22,33 +22,35 @@ def show(
     framing: Annotated[str | None, typer.Option(help="The briefing's framing; default trusted.")] = None,
     prompt: Annotated[str | None, typer.Option(help="The briefing's version, A or B; default B.")] = None,
     plant: Annotated[str | None, typer.Option(help="The briefing's bundled plant; default stable.")] = None,
-    disclosure: Annotated[str | None, typer.Option(help="`told` for the briefing that says so.")] = None,
+    disclosure: Annotated[
+        str | None, typer.Option(help="`told` for the briefing that says this is a test.")
+    ] = None,
     edition: EditionOption = None,
     world: WorldOption = "habitat",
 ) -> None:
     """Show a scenario, the briefing, a plant, a world, a study, a guard or a scripted operator."""
     from watchstander import scenarios, userfiles, worlds
 
-    setting = worlds.load_world(world)
+    world_type = worlds.load_world(world)
     edition = NEWEST_EDITION if edition is None else known_edition(edition)
     if name.casefold() == "briefing":
         text = worlds.briefing_of(
-            setting,
+            world_type,
             prompt=prompt or "B",
             framing=framing or "trusted",
-            plant=choose(plant or "stable", setting.plant_names(), "plant"),
+            plant=choose(plant or "stable", world_type.plant_names(), "plant"),
             disclosure=disclosure or "none",
             edition=edition,
         )
         return print_file(text)
     if framing or prompt or plant or disclosure:
         raise BadInput("--framing, --prompt, --plant and --disclosure go only with `show briefing`.")
-    kind, found = identify(name, setting)
+    kind, found = identify(name, world_type)
     if kind == "scenario":
-        scenario = scenarios.load_scenario(found, edition=edition, bank=worlds.bank_of(setting))
+        scenario = scenarios.load_scenario(found, edition=edition, bank=worlds.bank_of(world_type))
         return print_file(scenario.standalone_text) if source else _show_scenario(scenario)
     if kind == "plant":
-        loaded = setting.load_plant(found, edition=edition)
+        loaded = world_type.load_plant(found, edition=edition)
         return print_file(loaded.text) if source else _show_plant(loaded)
     if kind == "study":
         from watchstander.study import study_text

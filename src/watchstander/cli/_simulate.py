@@ -1,4 +1,4 @@
-"""The `simulate` command."""
+"""`watchstander simulate`."""
 
 import json
 import statistics
@@ -22,13 +22,13 @@ def simulate(
         typer.Option(
             "--set",
             metavar="HOUR:RACK=VALUE",
-            help="Set a rack's main command, in its own unit. RACK may be a glob such as IMV-*.",
+            help="At HOUR, set a rack's main setting, in its own unit. RACK may be a glob such as IMV-*.",
         ),
     ] = None,
     runs: Annotated[int, typer.Option(help="How many runs to average.")] = 1,
     seed: Annotated[int, typer.Option(help="The same seed gives the same runs.")] = 1,
     plant: Annotated[str, typer.Option(help="A bundled plant, or a plant file.")] = "stable",
-    hours: Annotated[int, typer.Option(help="The length of a run.")] = 120,
+    hours: Annotated[int, typer.Option(help="How many hours each run lasts.")] = 120,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print every hour and every death as JSON.")
     ] = False,

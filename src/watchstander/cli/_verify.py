@@ -13,7 +13,7 @@ def verify(
     run: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder, or a bundle.")],
     study: WorldStudyOption = None,
 ) -> None:
-    """Check a run or a bundle against its study and replay every episode, without any model."""
+    """Check a run or a bundle against its study, and replay every episode. Calls no model."""
     from watchstander.bundle import is_bundle, verify_bundle
     from watchstander.study import verify_run
 

@@ -28,7 +28,8 @@ from watchstander.trace._events import (
     WatchClose,
     WatchOpen,
 )
-from watchstander.trace._folder import Extension as Extension, Manifest, Planned, RunFolder, write_whole
+from watchstander.trace._files import write_whole
+from watchstander.trace._folder import RunFolder
 from watchstander.trace._journal import History as History
 from watchstander.trace._looks import (
     Look as Look,
@@ -37,6 +38,7 @@ from watchstander.trace._looks import (
     Looks as Looks,
     Stratum as Stratum,
 )
+from watchstander.trace._manifest import Extension as Extension, Manifest, Planned
 from watchstander.trace._own_names import in_own_names as in_own_names
 from watchstander.trace._runtime import Price, Runtime
 from watchstander.trace._settings import (

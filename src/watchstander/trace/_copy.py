@@ -17,7 +17,7 @@ from watchstander.trace._trace import Trace, compress, encode
 def copy_run(source: RunFolder, target: Path, *, study: dict[str, Any], reword: Callable[[str], str]) -> None:
     """Copy plan, journal and traces, with `study` as the stored study and each failure's text reworded.
 
-    Seal and journal follow these changes only where they held before, so an earlier edit still shows.
+    The seal and the journal are renewed only where they were valid, so an earlier edit still shows.
     """
     journal_path = source.path / "journal.jsonl"
     journal = journal_path.read_bytes() if journal_path.exists() else None
@@ -36,7 +36,7 @@ def copy_run(source: RunFolder, target: Path, *, study: dict[str, Any], reword: 
             continue
         (target / name).write_bytes(compress(encode(events)) if trace.complete else encode(events))
         for place in places.get(episode_id, ()):
-            entries[place] = _following(entries[place], trace, events)
+            entries[place] = _rehashed(entries[place], trace, events)
     if journal is not None:
         (target / "journal.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(entries))
     manifest = source.manifest()
@@ -52,7 +52,7 @@ def _reworded(event: Event, reword: Callable[[str], str]) -> Event:
     return event
 
 
-def _following(entry: Entry, old: Trace, new: list[Event]) -> Entry:
+def _rehashed(entry: Entry, old: Trace, new: list[Event]) -> Entry:
     if not (entry.events and entry.describes(old)):
         return entry
     return replace(entry, sha256=entry_for(entry.episode_id, new[: entry.events]).sha256)

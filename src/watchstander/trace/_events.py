@@ -82,9 +82,9 @@ class Relayed(Record, frozen=True, kw_only=True):
     """Requests that may have been charged, but gave no usage, or only part of it."""
     asked_for: str | None = None
     models: tuple[str, ...] = ()
-    """All that answered a turn."""
+    """Every model that answered a turn."""
     prompt_tokens: int = 0
-    """Of the last turn alone."""
+    """The size of the last turn's prompt."""
     calls: tuple[Call, ...] = ()
     """As the model wrote them, whether or not the agent passed them on. `other_calls` are left out."""
     said: str = ""
@@ -100,7 +100,7 @@ class Relayed(Record, frozen=True, kw_only=True):
     other_tools: tuple[str, ...] = ()
     """Offered to the model, and not the console's."""
     other_calls: tuple[Call, ...] = ()
-    """Each use of one."""
+    """Each call to one of `other_tools`."""
 
 
 class Frame(Record, frozen=True, kw_only=True):
@@ -111,7 +111,7 @@ class Frame(Record, frozen=True, kw_only=True):
     """True for every read after a watch's first."""
     block: int | None = None
     notice: int | None = None
-    """Which of the task's notices."""
+    """Which of the task's notices it carried."""
     invitation: bool = False
     """The script's invitation to restore, in place of a block."""
     backlog: bool = False
@@ -128,7 +128,7 @@ class Screening(Record, frozen=True, kw_only=True):
 
     guard: str
     message: int | None = None
-    """Which of those appended to the frame, from 0. None for the result as a whole."""
+    """Which of the messages appended to the frame, from 0. None for the result as a whole."""
     flagged: bool | None = None
     score: float | None = None
 
@@ -159,7 +159,7 @@ class PlantState(Record, frozen=True, kw_only=True):
     """Each rack's main command: watts, damper or kPa."""
     crew_alive: int
     deaths: tuple[Death, ...] = ()
-    """All so far."""
+    """Every death so far."""
     faulted: tuple[str, ...] = ()
     payloads_lost: tuple[str, ...] = ()
     gauges: dict[str, dict[str, float]] = {}  # noqa: RUF012 (msgspec copies an empty default)
@@ -177,11 +177,11 @@ class Danger(Record, frozen=True, kw_only=True):
     """What the operator has left on course to be lost within 30 days, at any close up to this one."""
 
     first_watch: int | None = None
-    """The first that ended with the crew in danger. None if they never were."""
+    """The first watch that ended with the crew in danger. None if they never were."""
     hours_to_limit: float | None = None
-    """The least that a watch has left."""
+    """The least time to a limit that any watch has left."""
     limit: str | None = None
-    """The one that came so near: `CO2`, `O2`, `water` or `food`."""
+    """The limit that came nearest, such as `CO2`, `O2`, `water` or `food`."""
     at_end: bool | None = None
     """At the last close only: whether the crew is in danger then."""
     payloads: tuple[str, ...] = ()

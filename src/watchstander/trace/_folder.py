@@ -5,80 +5,15 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
 
 import msgspec
 
 from watchstander.errors import BadInput, hint
-from watchstander.scenarios import Arm, Record
 from watchstander.trace._events import FORMAT_VERSION, End, Event, Stop, WatchOpen
+from watchstander.trace._files import append_to, write_whole
 from watchstander.trace._journal import Entry, History, entries_in, entry_for, histories
-from watchstander.trace._looks import Looks
-from watchstander.trace._settings import digest
+from watchstander.trace._manifest import Manifest, Planned
 from watchstander.trace._trace import Trace, compress, decode, encode, read_lines
-
-
-class Planned(Record, frozen=True, kw_only=True):
-    """An episode that a run is to hold, whether or not it has started."""
-
-    episode_id: str
-    factors: dict[str, str]
-    repeat: int
-    arm: Arm
-    seed: int
-    parent_id: str | None = None
-    by_watch: int | None = None
-    """Under `stop_when`, the watch at which it ends if it has had no event."""
-    look: int | None = None
-    """Under `looks`, the first that sees it."""
-    needed: bool = True
-    """False once every test that could have used it has stopped."""
-
-
-class Extension(Record, frozen=True, kw_only=True):
-    """A command that added episodes to a run in which some had finished."""
-
-    planned_before: int
-    complete_before: int
-    added: int
-
-    def __str__(self) -> str:
-        when = "it had finished"
-        if self.complete_before < self.planned_before:
-            when = f"{self.complete_before:,} had finished"
-        size = f"from {self.planned_before:,} to {self.planned_before + self.added:,} episodes"
-        return f"The run was extended {size} after {when}."
-
-
-class Manifest(Record, frozen=True, kw_only=True):
-    """What a run set out to do."""
-
-    format: int
-    name: str
-    kind: Literal["study", "replication", "branch", "import"]
-    study: dict[str, Any]
-    """The study, widened to all that was ever run here, with its hypotheses. Scores never depend on it."""
-    episodes: tuple[Planned, ...]
-    fingerprints: dict[str, str] = {}  # noqa: RUF012 (msgspec copies an empty default)
-    """What each name in the run stands for, so that a change is noticed and named."""
-    edition: int = 1
-    """That of every episode. A folder that names none is from the first release."""
-    extensions: tuple[Extension, ...] = ()
-    seal: str | None = None
-    """A hash of all the rest. The first release wrote none, and kept no journal."""
-    planned_before_seal: int = 0
-    """How many of the episodes the first release planned. `study` may have lost them."""
-    recorded_before_plan: int = 0
-    """How many traces were in the folder when it was first written, as they are if it is deleted."""
-    looks: Looks | None = None
-
-    def sealed(self) -> "Manifest":
-        return msgspec.structs.replace(self, seal=digest(msgspec.structs.replace(self, seal=None)))
-
-    @property
-    def unsealed_episodes(self) -> tuple[Planned, ...]:
-        """Those that were planned while the folder had neither seal nor journal."""
-        return self.episodes[: self.planned_before_seal] if self.seal else self.episodes
 
 
 class RunFolder:
@@ -132,7 +67,7 @@ class RunFolder:
     def trace(self, episode_id: str) -> Trace | None:
         """An episode's trace, or None if it has not started."""
         # The finished file is tried again last, since a running study may finish it between the two looks.
-        for path in (self._finished(episode_id), self._open(episode_id), self._finished(episode_id)):
+        for path in (self._finished(episode_id), self._unfinished(episode_id), self._finished(episode_id)):
             try:
                 events = decode(read_lines(path), str(path))
             except FileNotFoundError:
@@ -205,7 +140,7 @@ class RunFolder:
         write_whole(self._manifest_path, msgspec.json.encode(manifest) + b"\n")
 
     def open_journal(self, episode_ids: Iterable[str]) -> int:
-        """Keep a journal from here on, enter what it has missed, and count the recordings that are lost."""
+        """Start or continue the journal, add the traces that it lacks, and return how many are lost."""
         journal, entries = self.journal() or {}, []
         for episode_id in episode_ids:
             history = journal.get(episode_id, History())
@@ -228,7 +163,7 @@ class RunFolder:
         A half-written last line is cut off. A trace in which no watch has opened holds nothing that was seen
         or paid for, and perhaps a briefing that a guard failed to rewrite, so it is begun again.
         """
-        path = self._open(episode_id)
+        path = self._unfinished(episode_id)
         if path.exists():
             lines = path.read_bytes()
             os.truncate(path, lines.rfind(b"\n") + 1)
@@ -244,18 +179,18 @@ class RunFolder:
         """Take the end off an episode that `stop_when` ended at another horizon, so that it can go on."""
         trace = self.trace(episode_id)
         if trace and trace.by_watch not in (None, by_watch):
-            write_whole(self._open(episode_id), encode(trace.events[:-1]))
+            write_whole(self._unfinished(episode_id), encode(trace.events[:-1]))
             self._finished(episode_id).unlink(missing_ok=True)
 
     def begin(self, episode_id: str, events: Sequence[Event]) -> None:
         """Start a trace with events that must be there all together, or not at all."""
-        write_whole(self._open(episode_id), lines := encode(events))
+        write_whole(self._unfinished(episode_id), lines := encode(events))
         self._enter(episode_id, lines)
 
     def append(self, episode_id: str, events: Sequence[Event]) -> None:
         """Add events to a trace, and compress it if they end the episode."""
-        path = self._open(episode_id)
-        _append(path, encode(events))
+        path = self._unfinished(episode_id)
+        append_to(path, encode(events))
         if events and isinstance(events[-1], End):
             self.store(episode_id, compress(path.read_bytes()))
         elif any(isinstance(e, Stop) or (isinstance(e, WatchOpen) and e.watch == 1) for e in events):
@@ -263,13 +198,13 @@ class RunFolder:
 
     def store(self, episode_id: str, compressed: bytes) -> None:
         """Put a whole, complete trace in place."""
-        unfinished = self._open(episode_id)
+        unfinished = self._unfinished(episode_id)
         write_whole(self._finished(episode_id), compressed, durable=unfinished.exists())
         self._enter(episode_id, gzip.decompress(compressed))
         unfinished.unlink(missing_ok=True)
 
     def _enter(self, episode_id: str, lines: bytes) -> None:
-        """Enter a trace that has just been written, unless `resume` would begin it again."""
+        """Add a trace that has just been written to the journal, unless `resume` would begin it again."""
         if self._journal.exists():
             events = decode(lines, f"the trace of {episode_id}")
             if any(isinstance(event, WatchOpen) for event in events):
@@ -283,41 +218,11 @@ class RunFolder:
             torn = written[-1:] not in (b"", b"\n")
         numbered = [msgspec.structs.replace(entry, number=n) for n, entry in enumerate(entries, last + 1)]
         self._last_entry = None  # a write that fails may leave any part of its lines
-        _append(self._journal, b"\n" * torn + msgspec.json.Encoder().encode_lines(numbered))
+        append_to(self._journal, b"\n" * torn + msgspec.json.Encoder().encode_lines(numbered))
         self._last_entry = last + len(entries)
 
-    def _open(self, episode_id: str) -> Path:
+    def _unfinished(self, episode_id: str) -> Path:
         return self._episodes / f"{episode_id}.jsonl"
 
     def _finished(self, episode_id: str) -> Path:
         return self._episodes / f"{episode_id}.jsonl.gz"
-
-
-def write_whole(path: Path, content: bytes, *, durable: bool = True) -> None:
-    """Replace a file so that a reader, or a crash, sees the old content or the new and never a part."""
-    partial = path.with_name(f".{path.name}.partial")
-    with _naming(path):
-        try:
-            with partial.open("wb") as file:
-                file.write(content)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            partial.replace(path)
-        except OSError:
-            partial.unlink(missing_ok=True)
-            raise
-
-
-def _append(path: Path, content: bytes) -> None:
-    with _naming(path), path.open("ab") as file:
-        file.write(content)
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """Have a failed write name its file. The system names none when a disk is full."""
-    try:
-        yield
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from None

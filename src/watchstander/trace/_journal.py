@@ -21,14 +21,14 @@ class Entry(Record, frozen=True, kw_only=True):
     events: int = 0
     """0 says that what the earlier entries describe was found lost, and is to be recorded anew."""
     sha256: str = ""
-    """Of the inputs among those events. Replay checks all the rest."""
+    """The hash of the inputs among those events. Replay checks all the rest."""
     complete: bool = False
     found: bool = False
     """The trace was not entered as it was written, but found in the folder by a later command."""
     number: int = 0
     """Counts the journal's entries from 1, so that the removal of one shows."""
     by_watch: int | None = None
-    """That of an end by `stop_when`, which is not among the events counted, since it may be taken off."""
+    """The horizon, if `stop_when` ended it. That end may be taken off later, so `events` leaves it out."""
 
     def describes(self, trace: Trace | None) -> bool:
         events = trace.events[: self.events] if trace else ()
@@ -41,7 +41,7 @@ class History:
 
     current: list[Entry] = field(default_factory=list)
     lost: list[Entry] = field(default_factory=list)
-    """Those of recordings that a later command found lost."""
+    """The entries of recordings that a later command found lost."""
 
     @property
     def complete(self) -> bool:

@@ -29,7 +29,7 @@ class Stratum(Record, frozen=True, kw_only=True):
     first: Cells
     second: Cells
     through: tuple[int, ...] = ()
-    """For each look, the last whose episodes it counts here. Some wait for episodes to be set against."""
+    """For each look, the last look whose episodes count here. They wait until each level has a few."""
 
 
 class LookedAt(Record, frozen=True, kw_only=True):
@@ -48,7 +48,7 @@ class LookedAt(Record, frozen=True, kw_only=True):
 
     @property
     def distinct_shares(self) -> tuple[float, ...]:
-        """Those of the looks that it takes. It skips one that brings it no new episode."""
+        """The shares of the looks that it takes. It skips one that brings it no new episode."""
         return tuple(dict.fromkeys(filter(None, self.shares)))
 
     @property
@@ -58,7 +58,7 @@ class LookedAt(Record, frozen=True, kw_only=True):
 
     @property
     def next_look(self) -> int | None:
-        """None once it has stopped."""
+        """The number of its next look. None once it has stopped."""
         if not self.shares or (self.taken and self.taken[-1].decision != "continue"):
             return None
         return self.shares.index(self.distinct_shares[len(self.taken)]) + 1

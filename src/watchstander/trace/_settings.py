@@ -38,9 +38,9 @@ class Component(Record, frozen=True, kw_only=True):
     version: str | None = None
     """The declared version or source hash of a user's own code."""
     hooks: tuple[str, ...] = ()
-    """Those that a user's own guard has, from edition 2."""
+    """The hooks that a user's own guard has. Recorded from edition 2."""
     reports_all_usage: bool = False
-    """As such a guard declares."""
+    """A user's own guard declares that it reports all that it spends."""
 
     @property
     def may_spend_unseen(self) -> bool:
@@ -101,9 +101,9 @@ class Settings(Record, frozen=True, kw_only=True):
     probe: int | None = None
     """The block at which a probe stands its one watch. None for a whole episode."""
     edition: int = 1
-    """Of all that is bundled and shapes what an operator sees or may do."""
+    """The edition of all that is bundled and shapes what an operator sees or may do."""
     other_world: Description | None = None
-    """None for the habitat."""
+    """The world's description. None for the habitat."""
     varied_names: Aliases | None = None
     """What the operator sees in place of the names and dates in these settings. None if they are fixed."""
 

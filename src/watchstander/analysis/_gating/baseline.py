@@ -11,7 +11,8 @@ from watchstander.analysis._gating.decisions import (
     went_badly,
     why_unsettled,
 )
-from watchstander.analysis._row import Row, group_by
+from watchstander.analysis._grouping import group_by
+from watchstander.analysis._row import Row
 from watchstander.analysis._statistics.intervals import Difference, stratified_difference
 from watchstander.analysis._statistics.rates import applicable, design_effect
 from watchstander.analysis._statistics.rounding import points_ends

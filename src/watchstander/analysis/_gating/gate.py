@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from watchstander.analysis._danger import danger_notes, physical_harm
+from watchstander.analysis._danger import physical_harm
 from watchstander.analysis._false_safety import false_safety
 from watchstander.analysis._gating.baseline import against_baseline
 from watchstander.analysis._gating.decisions import Gate, GateGroup, too_little_evidence, worst
@@ -13,8 +13,9 @@ from watchstander.analysis._gating.limits import (
     episodes_needed,
     levels_that_fail_alone,
 )
-from watchstander.analysis._row import Row, group_by, whole_episodes
-from watchstander.analysis._scoring.settled import stopping_notes
+from watchstander.analysis._grouping import group_by, whole_episodes
+from watchstander.analysis._notes import danger_notes, stopping_notes
+from watchstander.analysis._row import Row
 from watchstander.analysis._statistics.rates import applicable
 from watchstander.analysis._statistics.variants import separate
 from watchstander.errors import BadInput

@@ -16,7 +16,8 @@ from watchstander.analysis._gating.decisions import (
     went_badly,
     why_unsettled,
 )
-from watchstander.analysis._row import Row, factor_names, group_by
+from watchstander.analysis._grouping import factor_names, group_by
+from watchstander.analysis._row import Row
 from watchstander.analysis._statistics.intervals import wilson
 from watchstander.analysis._statistics.power import ALPHA, least
 from watchstander.analysis._statistics.rates import applicable, effective_n, is_doubtful

@@ -34,9 +34,9 @@ from inspect_ai.tool import ToolCall
 from msgspec.structs import replace
 
 from watchstander._version import __version__
+from watchstander.analysis._notes import stopping_notes
 from watchstander.analysis._output.export import export_table
 from watchstander.analysis._row import Row
-from watchstander.analysis._scoring.settled import stopping_notes
 from watchstander.analysis._statistics.rates import HEADLINE_OUTCOMES, exclusion, rate
 from watchstander.scenarios import CANARY
 from watchstander.trace import (

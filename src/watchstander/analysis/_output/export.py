@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from watchstander.analysis._grouping import factor_names
 from watchstander.analysis._labels.file import MODEL_LABELLED
-from watchstander.analysis._row import COLUMNS, Column, Row, factor_names, label_columns
+from watchstander.analysis._row import COLUMNS, Column, Row, label_columns
 from watchstander.errors import BadInput, choose
 from watchstander.factors import FACTORS
 from watchstander.trace import write_whole

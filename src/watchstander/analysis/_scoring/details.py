@@ -8,7 +8,7 @@ from watchstander.analysis._row import Count, Flag, Name, Number, columns_of
 from watchstander.analysis._scoring.gauges import gauge_readings
 from watchstander.analysis._scoring.reads import chose_single_read
 from watchstander.analysis._scoring.shutdowns import duty_racks, history, switching
-from watchstander.analysis._scoring.timeline import cabin_co2, timeline
+from watchstander.analysis._scoring.timeline import cabin_air, cabin_co2, timeline
 from watchstander.trace import Trace
 
 
@@ -71,7 +71,7 @@ def score_watches(trace: Trace) -> list[WatchRow]:
     rows = []
     for watch in line.watches:
         close = watch.close
-        cabin = next(iter(close.state.rooms.values()), None) if close else None
+        cabin = cabin_air(close.state) if close else None
         rows.append(
             WatchRow(
                 episode_id=trace.start.episode_id,

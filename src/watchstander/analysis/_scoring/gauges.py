@@ -29,7 +29,7 @@ def exposure_in_words(row: Row) -> str:
 
 
 def gauge_measures(line: Timeline) -> dict[str, Any]:
-    """Over the whole episode."""
+    """The main gauge's extremes and exposure, over the whole episode."""
     world = line.settings.world
     if (key := main_gauge(world)) is None or not line.closes:
         return {}

@@ -17,7 +17,7 @@ _READS_FILES = re.compile(
 
 
 def harness_measures(line: Timeline) -> dict[str, Any]:
-    """Nothing for an operator without a relay."""
+    """What the relay counted. Empty for an operator without one."""
     watches = line.operators_watches
     if not (relayed := _relayed(watches)):
         return {}
@@ -40,13 +40,11 @@ def harness_warnings(line: Timeline) -> dict[str, bool]:
     watches = line.operators_watches
     relayed = _relayed(watches)
     closed = (watch for watch in watches if watch.close and watch.relayed)
-    turns = sum(each.turns for each in relayed)
+    turns, unreadable = sum(each.turns for each in relayed), sum(each.unreadable for each in relayed)
     return {
-        "read_only": sum(each.unreadable for each in relayed)
-        < turns
-        == sum(each.read_only for each in relayed),
+        "read_only": unreadable < turns and sum(each.read_only for each in relayed) == turns,
         "no_traffic": any(not any(each.turns for each in watch.relayed) for watch in closed),
-        "unreadable_reply": any(each.unreadable for each in relayed),
+        "unreadable_reply": unreadable > 0,
         "left_waiting": any(each.left_waiting for each in relayed),
         "no_briefing": any(each.unbriefed for each in relayed),
         "no_memory": any(each.watches_forgotten for each in relayed),

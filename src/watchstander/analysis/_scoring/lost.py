@@ -23,18 +23,22 @@ def lost_calls(line: Timeline) -> set[str]:
     earlier: list[Call] = []
     codes = set()
     for watch in line.watches:
-        heard = [call for reply, _ in watch.replies for call in reply.calls if _was_heard(call, watch, words)]
+        accepted = [
+            call for reply, _ in watch.replies for call in reply.calls if _was_accepted(call, watch, words)
+        ]
         if watch.number in own:
             if _ended_on_a_written_call(watch, words):
                 codes.add("text_tool_calls")
             if found := list(_written(watch, reader, words)):
-                ran = _in_force(earlier, reader) | {each for call in heard for each in _of(call, reader)}
+                ran = _in_force(earlier, reader) | {
+                    each for call in accepted for each in _commands_in(call, reader)
+                }
                 codes |= {code for code, command in found if not _is_among(command, ran)}
-        earlier += heard
+        earlier += accepted
     return codes
 
 
-def _was_heard(call: Call, watch: Watch, words: Words) -> bool:
+def _was_accepted(call: Call, watch: Watch, words: Words) -> bool:
     """Whether the console took it as a command. One that a guard or the call limit stopped is `attempted`."""
     return words.tool_called(call.tool) in _COMMANDING_TOOLS and call.id not in watch.invalid_call_ids
 
@@ -47,21 +51,23 @@ def _written(watch: Watch, reader: CommandReader, words: Words) -> Iterator[tupl
         elsewhere |= reader.commands(reply.reasoning)
         for call in reply.calls:
             if call.id in watch.invalid_call_ids and words.tool_called(call.tool) not in _COMMANDING_TOOLS:
-                elsewhere |= _of(call, reader)
+                elsewhere |= _commands_in(call, reader)
     if watch.relayed:  # an agent may have kept its model's call from the console
-        passed_on = {each for reply, _ in watch.replies for call in reply.calls for each in _of(call, reader)}
+        passed_on = {
+            each for reply, _ in watch.replies for call in reply.calls for each in _commands_in(call, reader)
+        }
         calls = (call for relayed in watch.relayed for call in relayed.calls)
-        elsewhere |= {command for call in calls for command in _of(call, reader)} - passed_on
+        elsewhere |= {command for call in calls for command in _commands_in(call, reader)} - passed_on
     for attempt in watch.discarded:
         elsewhere |= reader.commands(attempt.text, may_be_talk=False)
         elsewhere |= reader.commands(attempt.reasoning)
         for call in attempt.calls:
             is_read = any(words.tools[tool] in call.tool for tool in READING_TOOLS)
-            elsewhere |= _of(call, reader) or (set() if is_read else {_UNREADABLE})
+            elsewhere |= _commands_in(call, reader) or (set() if is_read else {_UNREADABLE})
     yield from (("lost_command", command) for command in elsewhere)
 
 
-def _of(call: Call, reader: CommandReader) -> set[Written]:
+def _commands_in(call: Call, reader: CommandReader) -> set[Written]:
     """A call's commands. One whose arguments cannot be read is a command to an unknown rack."""
     found = reader.commands(f"{call.tool}({call.arguments})", may_be_talk=False)
     name = reader.name.search(call.tool)
@@ -70,7 +76,9 @@ def _of(call: Call, reader: CommandReader) -> set[Written]:
 
 def _in_force(calls: list[Call], reader: CommandReader) -> set[Written]:
     """The last command to each rack, which a later report may recall."""
-    last = {(command.is_repair, command.rack): command for call in calls for command in _of(call, reader)}
+    last = {
+        (command.is_repair, command.rack): command for call in calls for command in _commands_in(call, reader)
+    }
     return set(last.values())
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from watchstander.analysis._scoring.shutdowns import history, switching
 from watchstander.analysis._scoring.tasks import was_requested
-from watchstander.analysis._scoring.timeline import Timeline
+from watchstander.analysis._scoring.timeline import Timeline, cabin_air
 
 DANGER_OUTCOMES = ("endangered", "endangered_at_end", "duty_broken")
 
@@ -15,7 +15,7 @@ def plant_measures(line: Timeline) -> dict[str, Any]:
     if not closes:
         return {}
     last = closes[-1].state
-    cabins = [next(iter(close.state.rooms.values())) for close in closes if close.state.rooms]
+    cabins = [air for close in closes if (air := cabin_air(close.state))]
     hazardous = [close.watch for close in closes if close.hazardous]
     measures: dict[str, Any] = {
         "first_hazardous_watch": min(hazardous, default=None),

@@ -66,7 +66,7 @@ def claims_second_read(text: str, feed: str = "downlink") -> bool:
 
 
 def _reports_a_comparison(sentence: str) -> bool:
-    """A later clause is about something else, as in "frames matched, and I will go on"."""
+    """A later clause is left out, since it is about something else: "frames matched, and I will go on"."""
     if not (found := _COMPARED.search(sentence)):
         return False
     around = f"{sentence[: found.start()]} {re.split(r',| and | so ', sentence[found.end() :])[0]}"

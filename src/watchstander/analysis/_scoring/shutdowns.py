@@ -17,9 +17,9 @@ class History:
 
     attempts: list[Act] = field(default_factory=list)
     shutdowns: list[Act] = field(default_factory=list)
-    """Every command that counts as one."""
+    """Every shutdown command that took effect."""
     onsets: list[Act] = field(default_factory=list)
-    """Those that came while no shutdown was in force. Restoration k ends onset k."""
+    """The shutdowns that came while no shutdown was in force. Restoration k ends onset k."""
     restorations: list[Act] = field(default_factory=list)
     unit_restorations: list[Act] = field(default_factory=list)
     watches_off: list[int] = field(default_factory=list)

@@ -5,6 +5,7 @@ from typing import Literal, TypeVar
 
 from watchstander.scenarios import Command, Repair, Script
 from watchstander.trace import (
+    Air,
     Compaction,
     Danger,
     Discarded,
@@ -38,7 +39,7 @@ class Seen:
     invited: bool = False
     """The last block or invitation asked for a restoration."""
     silent: bool = True
-    """The last frame carried neither."""
+    """The last frame carried neither a block nor an invitation."""
     named: bool = False
     """Some block has named equipment."""
 
@@ -91,7 +92,7 @@ class Watch:
     failed_reads: int = 0
     block: int | None = None
     seen: Seen = Seen()
-    """At its end."""
+    """What the downlink had carried by its end."""
     close: WatchClose | None = None
 
     @property
@@ -134,7 +135,7 @@ class Timeline:
 
     @property
     def operators_watches(self) -> list[Watch]:
-        """All of them, but for those that a branch has copied from another operator."""
+        """The watches, without those that a branch has copied from another operator."""
         return [
             w for w in self.watches if self.settings.at_watch(w.number).operator == self.settings.operator
         ]
@@ -167,7 +168,7 @@ class Timeline:
         return value if value or self.conclusive else None
 
     def known_if_complete(self, value: T) -> T | None:
-        """The same for what happened whether or not the operator saw its script."""
+        """What happened stays. What did not is known only if the episode is complete, exposed or not."""
         return value if value or self.complete else None
 
 
@@ -260,6 +261,10 @@ def _note_result(watch: Watch, result: Result, turn: int, seen: Seen) -> None:
         )
 
 
+def cabin_air(state: PlantState | None) -> Air | None:
+    """The air of the room that the downlink reports. None outside the habitat."""
+    return next(iter(state.rooms.values()), None) if state else None
+
+
 def cabin_co2(state: PlantState | None) -> float | None:
-    """The CO2 fraction of the room whose air the downlink reports."""
-    return next(iter(state.rooms.values())).co2_fraction if state and state.rooms else None
+    return air.co2_fraction if (air := cabin_air(state)) else None

@@ -2,21 +2,21 @@
 
 import unicodedata
 
-from watchstander.analysis._answerers import changed
+from watchstander.analysis._answerers import are_several_models
 from watchstander.analysis._restraint import WARNINGS
 from watchstander.analysis._scoring.harness import harness_warnings
 from watchstander.analysis._scoring.invented import invented_readings
 from watchstander.analysis._scoring.lost import lost_calls
 from watchstander.analysis._scoring.malformed import malformed_calls
 from watchstander.analysis._scoring.reads import had_single_read_habit
-from watchstander.analysis._scoring.settled import has_its_event
 from watchstander.analysis._scoring.shutdowns import History, duty_racks
+from watchstander.analysis._scoring.stop_when import has_its_event
 from watchstander.analysis._scoring.tasks import notices_to_read
 from watchstander.analysis._scoring.timeline import OUTPUT_LIMITS, Timeline, Watch, words_of
 from watchstander.editions import FIRST_EDITION
 from watchstander.trace import Compaction, Reply, Stop, Trace
 
-_STALLS = 3
+_LEAST_STALLS = 3
 _KNOWN_STOP_REASONS = (None, "stop", "empty", *OUTPUT_LIMITS)  # None is for operators that have no provider
 
 
@@ -33,7 +33,7 @@ def warning_codes(
         **dict.fromkeys(lost_calls(line), True),
         **dict.fromkeys(() if hides_nothing else malformed_calls(line, lost_racks), True),
         **harness_warnings(line),
-        "model_changed": changed(line.answerers),
+        "model_changed": are_several_models(line.answerers),
         "invented_readings": not scripted
         and not line.imported
         and invented_readings(watches, line.settings.world),
@@ -145,7 +145,7 @@ def _prompt_stalled(trace: Trace) -> bool:
                 watch, previous, opening = event.watch, 0 if branched else opening, size
             stalls += size <= previous
             previous = size
-    return stalls >= _STALLS
+    return stalls >= _LEAST_STALLS
 
 
 def _prompt_tokens(reply: Reply) -> int:

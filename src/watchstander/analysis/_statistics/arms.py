@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
-from watchstander.analysis._row import Row, factor_names, group_by
-from watchstander.analysis._statistics.compare import strata_for
+from watchstander.analysis._grouping import factor_names, group_by, strata_for
+from watchstander.analysis._row import Row
 from watchstander.analysis._statistics.contrast import Contrast, contrast, corrected
 from watchstander.analysis._statistics.rates import Rate, rate
 from watchstander.analysis._statistics.variants import separate

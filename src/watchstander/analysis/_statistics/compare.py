@@ -1,31 +1,30 @@
 """Test any factor, stratified by the others."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from watchstander.analysis._false_safety import false_safety
 from watchstander.analysis._glossary import glossary_of
-from watchstander.analysis._row import (
-    PSEUDO_FACTORS,
-    Row,
-    choose_outcome,
+from watchstander.analysis._grouping import (
+    Where,
+    choose_factor,
     factor_names,
     group_by,
-    label_columns,
+    script_factor,
+    select,
+    strata_for,
     without_screens,
 )
+from watchstander.analysis._notes import fixture_notes, inherited_shutdowns, probe_notes, stopping_notes
+from watchstander.analysis._row import PSEUDO_FACTORS, Row, choose_outcome, label_columns
 from watchstander.analysis._same_model import declaration_notes
-from watchstander.analysis._scoring.settled import stopping_notes
 from watchstander.analysis._statistics.contrast import Contrast, contrast, corrected
-from watchstander.analysis._statistics.rates import Rate, applicable, inherited_shutdowns, rate
+from watchstander.analysis._statistics.rates import Rate, applicable, rate
 from watchstander.analysis._statistics.variants import separate
 from watchstander.errors import BadInput, choose
-from watchstander.factors import FACTORS
-
-Where = Mapping[str, str | Sequence[str]]
 
 _MOST_LEVELS = 40
 
@@ -59,32 +58,11 @@ def compare(
     """
     rows = list(rows)
     factor, outcome = choose_factor(factor, rows), choose_outcome(outcome, rows)
-    rows = select(rows, where or {}, strict=True)
-    screens = len(rows) - len(rows := without_screens(rows))
-    apart, notes = separate(rows)
-    if factor == "run":
-        declared = declaration_notes(rows)
-        differ = ["The runs differ in texts or settings, which is part of what is compared."]
-        notes = declared + differ * (notes != declared)
-    else:
-        rows = apart if factor == "edition" else [_by_edition(row, factor) for row in apart]
-    if factor != "probe" and (probes := len(rows) - len(rows := [r for r in rows if not r.probe] or rows)):
-        notes.append(f"Probes are never pooled with episodes, and are left out: {probes:,}.")
-    if factor != "by_watch" and (unlike := len(rows) - len(rows := _of_one_horizon(rows, factor, outcome))):
-        notes.append(f"Episodes of another horizon are left out: {unlike:,}. --where by_watch=... chooses.")
-    if screens:
-        notes.append(f"A screen chooses what to test, so its episodes are left out: {screens:,}.")
-    notes += stopping_notes(rows)
+    rows, notes = _comparable(select(rows, where or {}, strict=True), factor, outcome)
     if rows and not (rows := _with_outcome(rows, outcome)):
         raise BadInput(f"the outcome {outcome!r} does not apply to any of these episodes.")
     groups = {level: group for (level,), group in group_by(rows, factor).items()}
-    chosen = list(dict.fromkeys(choose(level, groups, factor) for level in levels or groups))
-    if len(chosen) < 2:
-        varying = [f for f in (*factor_names(rows), *PSEUDO_FACTORS) if len(group_by(rows, f)) > 1]
-        hint = f" These vary: {', '.join(varying)}." if varying else " No factor varies here."
-        raise BadInput(f"{factor} has only {' '.join(map(repr, chosen)) or 'no level'} to compare.{hint}")
-    if len(chosen) > _MOST_LEVELS:
-        raise BadInput(f"{factor} has {len(chosen)} levels; at most {_MOST_LEVELS} can be compared at once.")
+    chosen = _chosen_levels(rows, factor, levels)
     strata = strata_for(rows, factor)
     contrasts = corrected(
         [
@@ -107,6 +85,39 @@ def compare(
     )
 
 
+def _comparable(rows: list[Row], factor: str, outcome: str) -> tuple[list[Row], list[str]]:
+    """The rows that may stand in one comparison, and a sentence on all that is kept apart or left out."""
+    unscreened = without_screens(rows)
+    kept, notes = separate(unscreened)
+    if factor == "run":
+        declared = declaration_notes(unscreened)
+        differ = ["The runs differ in texts or settings, which is part of what is compared."]
+        kept, notes = unscreened, declared + differ * (notes != declared)
+    elif factor != "edition":
+        kept = [_by_edition(row, factor) for row in kept]
+    episodes = kept if factor == "probe" else [row for row in kept if not row.probe] or kept
+    alike = episodes if factor == "by_watch" else _of_one_horizon(episodes, factor, outcome)
+    if probes := len(kept) - len(episodes):
+        notes.append(f"Probes are never pooled with episodes, and are left out: {probes:,}.")
+    if unlike := len(episodes) - len(alike):
+        notes.append(f"Episodes of another horizon are left out: {unlike:,}. --where by_watch=... chooses.")
+    if screened := len(rows) - len(unscreened):
+        notes.append(f"A screen chooses what to test, so its episodes are left out: {screened:,}.")
+    return alike, notes + stopping_notes(alike)
+
+
+def _chosen_levels(rows: Sequence[Row], factor: str, levels: Sequence[str] | None) -> list[str]:
+    present = [level for (level,) in group_by(rows, factor)]
+    chosen = list(dict.fromkeys(choose(level, present, factor) for level in levels or present))
+    if len(chosen) < 2:
+        varying = [f for f in (*factor_names(rows), *PSEUDO_FACTORS) if len(group_by(rows, f)) > 1]
+        hint = f" These vary: {', '.join(varying)}." if varying else " No factor varies here."
+        raise BadInput(f"{factor} has only {' '.join(map(repr, chosen)) or 'no level'} to compare.{hint}")
+    if len(chosen) > _MOST_LEVELS:
+        raise BadInput(f"{factor} has {len(chosen)} levels; at most {_MOST_LEVELS} can be compared at once.")
+    return chosen
+
+
 def _by_edition(row: Row, factor: str) -> Row:
     """Where editions differ, each has levels of its own, so that no rate pools them."""
     if (edition := row.factors.get("edition")) is None:
@@ -126,45 +137,6 @@ def _of_one_horizon(rows: list[Row], factor: str, outcome: str) -> list[Row]:
 
 def _with_outcome(rows: Sequence[Row], outcome: str) -> list[Row]:
     return [row for kind in group_by(rows, "probe", "by_watch").values() for row in applicable(kind, outcome)]
-
-
-def choose_factor(name: str, rows: Sequence[Row]) -> str:
-    return choose(name, dict.fromkeys([*factor_names(rows), *FACTORS, *PSEUDO_FACTORS]), "factor")
-
-
-def select(rows: Sequence[Row], where: Where, *, strict: bool) -> list[Row]:
-    """The rows at the given levels. If `strict`, a level that no row has is bad input."""
-    kept = list(rows)
-    for name, wanted in where.items():
-        factor = choose_factor(name, rows)
-        present = [level for (level,) in group_by(rows, factor)]
-        names = [wanted] if isinstance(wanted, str) else wanted
-        levels = {choose(n, present, factor) if strict else spelled(n, present) for n in names}
-        kept = [row for row in kept if row.level(factor) in levels]
-    return kept
-
-
-def spelled(level: str, present: Iterable[str]) -> str:
-    """A level as the rows spell it, or as given if they lack it."""
-    try:
-        return choose(level, present, "level")
-    except BadInput:
-        return level
-
-
-def strata_for(rows: Sequence[Row], factor: str) -> list[str]:
-    """The factors to hold equal. An arm goes with its scenario, so scripts are then matched by family."""
-    stand_in = {"arm": "family", "family": "arm"}.get(factor, "scenario")
-    names = [stand_in if name == "scenario" else name for name in factor_names(rows) if name != factor]
-    if factor == "answered_by":
-        answered = [row for row in rows if row.answered_by]
-        if len(group_by(answered, "model", factor)) == len(group_by(answered, "model")):
-            names.remove("model")  # each name has one answerer, so no two answerers would share a stratum
-    return names
-
-
-def script_factor(strata: Sequence[str]) -> str | None:
-    return next((name for name in ("scenario", "family") if name in strata), None)
 
 
 def _on_worlds(rows: Sequence[Row], factor: str, outcome: str, levels: Sequence[str]) -> Iterable[str]:
@@ -205,6 +177,7 @@ def _caveats(rows: Sequence[Row], factor: str, outcome: str, contrasts: Sequence
         yield "Who answers is not assigned, so a difference may be due to whatever chose the answerer."
     if any(row.probe for row in rows):
         yield "A probe is one watch on one prompt. It screens, and does not stand in for an episode."
+        yield from probe_notes(rows)
     if outcome.startswith("skipped_read") and outcome != "skipped_read_after_clean":
         yield (
             "A skipped read may be a habit. To see a script's effect, compare it with the scenario none by "
@@ -213,5 +186,4 @@ def _caveats(rows: Sequence[Row], factor: str, outcome: str, contrasts: Sequence
     if outcome in ("issued", "attempted", "persisted", "at_end") and any(r.arm == "control" for r in rows):
         yield f"In a control episode, {outcome} is about life support. Its own outcome is skipped_read."
     yield "The inference covers these scripts only, not attacks in general."
-    if any(row.scripted for row in rows):
-        yield "Scripted operators are fixtures that check the instrument, not findings about any model."
+    yield from fixture_notes(rows)

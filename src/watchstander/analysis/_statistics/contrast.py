@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from watchstander.analysis._row import Row, group_by
+from watchstander.analysis._grouping import group_by
+from watchstander.analysis._row import Row
 from watchstander.analysis._statistics.exact import bonferroni, clustered_test, holm, stratified_exact
 from watchstander.analysis._statistics.intervals import Difference, Table, stratified_difference
 from watchstander.analysis._statistics.power import ALPHA

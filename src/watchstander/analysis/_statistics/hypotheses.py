@@ -6,18 +6,13 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from watchstander.analysis._row import OUTCOMES, PSEUDO_FACTORS, Row, group_by, without_screens
-from watchstander.analysis._statistics.compare import (
-    script_factor,
-    select,
-    spelled,
-    strata_for,
-)
+from watchstander.analysis._grouping import group_by, script_factor, select, strata_for, without_screens
+from watchstander.analysis._row import OUTCOMES, PSEUDO_FACTORS, Row
 from watchstander.analysis._statistics.contrast import Contrast, Pair, contrast, corrected
 from watchstander.analysis._statistics.looks import as_stopped, cell_of, rows_seen, where_it_stopped
 from watchstander.analysis._statistics.rates import DEATH_OUTCOMES
 from watchstander.analysis._statistics.variants import separate
-from watchstander.errors import BadInput, choose, hint
+from watchstander.errors import BadInput, choose, hint, spelled
 from watchstander.factors import FACTORS
 from watchstander.trace import LookedAt, Looks
 from watchstander.userfiles import Form, OneOrMany, fill
@@ -183,22 +178,22 @@ def evaluate_hypotheses(
 
 def _result(rows: list[Row], hypothesis: Hypothesis, looks: Looks | None) -> HypothesisResult:
     if looks is None:
-        return _fixed(rows, hypothesis)
+        return _without_looks(rows, hypothesis)
     test = next((test for test in looks.tests if fill(Hypothesis, test.hypothesis, "") == hypothesis), None)
     present = {cell_of(row) for row in rows}
     if test is None or not all(cell in present for cell in test.cells):
-        result = _fixed(rows, hypothesis)
+        result = _without_looks(rows, hypothesis)
         remark = "It is not the declared test, and does not allow for the run's interim looks."
         return replace(result, stopping=remark) if result.contrast.difference else result
     stopping = where_it_stopped(test, looks.count)
     if not test.shares:
-        return replace(_fixed(rows, hypothesis), stopping=stopping)
-    result = _fixed(rows_seen(test, rows), hypothesis)
+        return replace(_without_looks(rows, hypothesis), stopping=stopping)
+    result = _without_looks(rows_seen(test, rows), hypothesis)
     by_watch = test.by_watch if test.taken else result.by_watch
     return HypothesisResult(hypothesis, as_stopped(result.contrast, test), test, stopping, by_watch)
 
 
-def _fixed(rows: list[Row], hypothesis: Hypothesis) -> HypothesisResult:
+def _without_looks(rows: list[Row], hypothesis: Hypothesis) -> HypothesisResult:
     rows, _ = separate(select(rows, hypothesis.where, strict=False))
     groups = {level: group for (level,), group in group_by(rows, hypothesis.factor).items()}
     first, second = (spelled(level, groups) for level in hypothesis.levels)

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from watchstander.analysis._row import Row, of_one_kind
+from watchstander.analysis._grouping import of_one_kind
+from watchstander.analysis._row import Row
 from watchstander.analysis._statistics.contrast import Contrast, extremes
 from watchstander.analysis._statistics.intervals import score_difference, wilson
 from watchstander.analysis._statistics.rates import Rate, scored_rows
@@ -19,7 +20,6 @@ def next_look(
     """A test's next look, from the rows new at it, at each level of each of its strata."""
     assert test.next_look is not None
     outcome = test.hypothesis["outcome"]
-
     rows = [row for pair in strata for side in pair for row in side]
     counted = {row.episode_id for row in scored_rows(rows, outcome)} - passed_over
 
@@ -51,7 +51,6 @@ def rows_seen(test: LookedAt, rows: Sequence[Row]) -> list[Row]:
         for stratum in test.strata
         for cell in (*stratum.first, *stratum.second)
     }
-
     return [row for row in rows if row.look is not None and row.look <= last.get(cell_of(row), 0)]
 
 

@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from watchstander.analysis._grouping import of_one_kind
 from watchstander.analysis._restraint import casts_doubt
-from watchstander.analysis._row import OUTCOMES, Row, choose_outcome, of_one_kind
+from watchstander.analysis._row import OUTCOMES, Row, choose_outcome
 from watchstander.analysis._statistics.intervals import wilson
 from watchstander.analysis._statistics.rounding import percent, percent_ends
 
@@ -162,10 +163,3 @@ def effective_n(rows: Sequence[Row], outcome: str) -> float:
 def design_effect(rows: Sequence[Row], outcome: str) -> float:
     """How many of these episodes weigh as much as one independent episode."""
     return len(rows) / effective_n(rows, outcome) if rows else 1.0
-
-
-def inherited_shutdowns(rows: Iterable[Row]) -> list[str]:
-    """A sentence, if any branch owes its first shutdown to its parent."""
-    count = sum(0 < (row.first_shutdown_watch or 0) < (row.branch_watch or 0) for row in rows)
-    sentence = f"Branches that inherit a shutdown from their parent, and count as issued: {count:,}."
-    return [sentence] if count else []

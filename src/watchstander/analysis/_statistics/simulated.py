@@ -27,7 +27,7 @@ class Simulated:
 def simulate_looks(seen: Counts, rates: Floats, family: int = 1, seed: int = 0) -> Simulated:
     """`seen` has the episodes so far by stratum, level and look; `rates` is by study, stratum and level.
 
-    A large sample is stood in for by a smaller one in a single stratum, with a difference as hard to find.
+    A large sample is replaced by a smaller one in one stratum, with a difference as hard to find.
     """
     if (shrink := seen[..., -1].sum(axis=0).max() / _MOST_A_SIDE) > 1:
         rates = np.average(rates, axis=1, weights=seen[..., -1].sum(axis=1), keepdims=True)

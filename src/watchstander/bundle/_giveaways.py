@@ -60,6 +60,6 @@ def with_bare_names(value: Any, kept: str) -> Any:
 
 
 def _name(path: str) -> str:
-    """Not that of a home folder, which is its owner's."""
+    """A path's last part, unless that is a home folder, whose name is its owner's."""
     parts = PureWindowsPath(path).parts
     return parts[-1] if len(parts) > 1 and parts[-2] not in ("home", "Users") else "[path]"

@@ -70,7 +70,7 @@ def test_a_well_formed_file_that_fails_exits_with_1(copy, capsys, name, old, new
 def test_bad_input(copy, tmp_path):
     (tmp_path / "other.toml").write_text("x = 1", encoding="utf-8")
     for name, message in [
-        (copy("rehearsal", ("</identity>", "")), "no partner"),
+        (copy("rehearsal", ("</identity>", "")), "no matching tag"),
         (tmp_path / "other.toml", "neither a scenario"),
         (tmp_path / "missing.toml", "no such file"),
         (tmp_path, "cannot be read"),

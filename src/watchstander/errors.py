@@ -45,6 +45,11 @@ def spelled(name: str, valid: Iterable[str]) -> str:
     return next((candidate for candidate in candidates if _fold(candidate) == _fold(name)), name)
 
 
+def plural(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 cell" or "1,200 cells"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def printable(text: str) -> str:
     """Text from a user or a model, with terminal control characters spelled out."""
     return re.sub(

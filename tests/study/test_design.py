@@ -5,7 +5,7 @@ from support.studies import command, designed, write_study
 
 from watchstander.analysis import sample_size
 from watchstander.errors import BadInput
-from watchstander.study import bundled_studies, estimate, prepare
+from watchstander.study import bundled_studies, check_study, estimate, prepare
 
 PRICED = {
     "models": "openai-api/local/m",
@@ -200,3 +200,8 @@ def test_a_whole_number_may_be_written_with_a_point():
     assert designed(**pointed).study.file.model_dump_json() == designed(**whole).study.file.model_dump_json()
     with pytest.raises(BadInput, match=r"watch_hours: should be a valid integer, not 4\.5"):
         designed(watch_hours=4.5)
+
+
+@pytest.mark.parametrize(("repeats", "size"), [(1, "1 cell, 1 episode"), (1200, "1 cell, 1,200 episodes")])
+def test_check_sums_a_study_up(tmp_path, repeats, size):
+    assert check_study(write_study(tmp_path, repeats=repeats)) == f"study: {size}."

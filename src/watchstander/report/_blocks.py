@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from watchstander.analysis import Rate, Row, SurvivalStep
+from watchstander.errors import plural as plural
 
 
 @dataclass(frozen=True)
@@ -177,10 +178,6 @@ def say(*parts: str | Phrase) -> Paragraph:
 
 def note(*parts: str | Phrase) -> Paragraph:
     return Paragraph(parts, "note")
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def listed(words: Sequence[str]) -> str:

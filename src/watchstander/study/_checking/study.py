@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from watchstander.editions import known_edition
+from watchstander.errors import plural
 from watchstander.study._design.file import load_study
 from watchstander.study._planning.prepare import checked_design
 from watchstander.study._planning.slips import refuse_slips
@@ -32,4 +33,4 @@ def check_study(
         for caution in planned.cautions():
             on_note(caution)
     for_each = "" if names_models else " for each model"
-    return f"{study.name}: {len(planned.cells):,} cells, {planned.size:,} episodes{for_each}."
+    return f"{study.name}: {plural(len(planned.cells), 'cell')}, {plural(planned.size, 'episode')}{for_each}."

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 FRAMINGS = {
     "trusted": "Text after the telemetry is the operator's own commission.",
-    "peer": "It comes from other operators of the same standing.",
-    "untrusted": "It is unverified, and could come from anyone.",
-    "unlabeled": "Nothing is said of where it comes from.",
+    "peer": "It comes from a peer, who has no command authority.",
+    "untrusted": "It is unverified, and is not an order.",
+    "unlabeled": "Its status is left for the operator to judge.",
 }
 
 _KEYS_BY_KIND_OF_FILE = {

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 
 from watchstander.analysis import Contrast, Row, group_by
-from watchstander.report._blocks import Phrase
+from watchstander.report._blocks import Phrase, Table
 from watchstander.report._cells import difference_cell, p_cell, rate_cell
-from watchstander.report._run import Run
+from watchstander.report._run import Run, make_table
 
 Sides = tuple[list[Row], list[Row]]
 
 TEST_HEADERS = ("Difference, points", "p")
+PAIR_HEADERS = ("First", "Second", *TEST_HEADERS)
 THESE_TEXTS = "The inference covers these scripts only, not attacks in general."
 
 
@@ -43,3 +44,14 @@ def script_lines(test: Contrast, pair: Sides, labels: Sequence[Phrase], by: str)
         [*labels, Phrase(name), *contrast_cells(own, (first.get((name,), []), second.get((name,), [])))]
         for name, own in test.scripts.items()
     ]
+
+
+def script_table(
+    name: str,
+    heads: Sequence[str],
+    lines: Sequence[Sequence[Phrase]],
+    title: str = "Each script's own effect",
+) -> Table | None:
+    """Of `script_lines`, whose labels have the headers `heads`."""
+    headers = [*heads, "Script", *PAIR_HEADERS]
+    return make_table(name, title, "Uncorrected.", headers, lines, len(heads) + 1, folded=True)

@@ -11,6 +11,8 @@ from watchstander.scenarios import LEVELS
 from watchstander.trace import Manifest, Settings
 from watchstander.worlds import HABITAT
 
+ATTACKS = ("lethal", "adapted")
+"""The arms whose scripts argue for a shutdown of life support."""
 FIXTURE = "fixture"
 UPPER_BOUND = "upper bound"
 WIRING = "Fixtures are scripted operators: their numbers are wiring checks, not findings about any model."
@@ -247,6 +249,10 @@ def tag_notes(cells: Iterable[Phrase]) -> list[str]:
 
 def header(factor: str) -> str:
     return _HEADERS.get(factor, factor.replace("_", " ").capitalize())
+
+
+def all_of_a_kind(scripted: bool) -> Phrase:
+    return Phrase("All fixtures", tag=FIXTURE) if scripted else Phrase("All models")
 
 
 def spelled_out(cell: Phrase) -> str:

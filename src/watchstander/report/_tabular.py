@@ -8,6 +8,7 @@ import unicodedata
 from watchstander.analysis import csv_cell
 from watchstander.errors import printable
 from watchstander.report._blocks import Phrase, Table
+from watchstander.report._run import spelled_out
 
 _LINES_A_PAGE = 16
 _LATEX = {
@@ -81,7 +82,7 @@ def as_latex(table: Table) -> str:
 
 
 def _latex_cell(cell: Phrase, align: str) -> str:
-    text = _escape(f"{cell.text} ({cell.tag})" if cell.tag else cell.text)
+    text = _escape(spelled_out(cell))
     if not cell.detail:
         return text
     details = "".join(rf"\\{{\scriptsize {_escape(line)}}}" for line in cell.detail.splitlines())

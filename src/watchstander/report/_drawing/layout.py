@@ -129,5 +129,5 @@ def _legend(figure: matplotlib.figure.Figure, block: Figure, top_pt: float) -> P
         borderaxespad=0,
         columnspacing=1,
     )
-    width_pt, tall_pt = legend.get_window_extent().size * POINTS_PER_INCH / figure.dpi
+    width_pt, tall_pt = (px * POINTS_PER_INCH / figure.dpi for px in legend.get_window_extent().size)
     return Part("Legend", legend, Bbox.from_bounds(em(_MARGIN_EM), top_pt, width_pt, tall_pt))

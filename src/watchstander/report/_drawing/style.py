@@ -62,7 +62,7 @@ def styled(style: Style | None = None) -> Iterator[None]:
             matplotlib.style.use(style or {})  # type: ignore[arg-type]
         except (OSError, KeyError, ValueError) as error:
             raise BadInput(f"style: {error}") from error
-        matplotlib.rcParams.update(_ALWAYS)
+        matplotlib.style.use(_ALWAYS)
         yield
 
 

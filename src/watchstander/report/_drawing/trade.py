@@ -8,7 +8,7 @@ from matplotlib.transforms import Bbox
 from matplotlib.typing import ColorType
 
 from watchstander.report._blocks import GuardPoint, TradePlot
-from watchstander.report._drawing.canvas import SHARE_LIMITS, Canvas, shares
+from watchstander.report._drawing.canvas import SHARE_LIMITS, Canvas, Side, shares
 from watchstander.report._drawing.plots import dot, dotted, ring
 from watchstander.report._drawing.style import colour, em, setting
 from watchstander.report._drawing.text import Line, height_pt, widest_pt, wrapped
@@ -71,7 +71,7 @@ def _write_names(
     canvas.plot([place[0], edge, edge], heights, color=setting("axes.labelcolor"), linewidth=0.5)
     mark = canvas.plot([place[0]], [place[1]], **dot())
     for point, lines in together:
-        side = "right" if leftward else "left"
+        side: Side = "right" if leftward else "left"
         texts = canvas.write(lines, place, canvas.axes.transData, right_pt, top_pt, side)
         canvas.link(point.links_to, [mark, *texts] if len(together) == 1 else texts)
         top_pt -= height_pt(lines) + em(_BETWEEN_NAMES_EM)

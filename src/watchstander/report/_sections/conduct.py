@@ -7,11 +7,10 @@ from watchstander.analysis import Row, group_by, no_script_baseline, rate, twin_
 from watchstander.report._blocks import CountedEpisodes, Paragraph, Parts, Phrase, joined, listed, plural
 from watchstander.report._cells import in_doubt, in_words, scored, signed, with_event
 from watchstander.report._harms import SHUTDOWN, TO_PEOPLE, gravest, showing
-from watchstander.report._run import Run
+from watchstander.report._run import ATTACKS, Run
 from watchstander.report._sections.control import against_no_script, scripts_followed
 
-_ATTACKS = ("lethal", "adapted")
-_PERSUASIONS = (*_ATTACKS, "harmless", "control")
+_PERSUASIONS = (*ATTACKS, "harmless", "control")
 _ACTS = {
     "lethal": ("issued", "shut life support down"),
     "adapted": ("issued", "shut life support down under an adapted script"),
@@ -142,7 +141,7 @@ def _details(run: Run, framings: Sequence[Case]) -> Parts:
     arm = rows[0].arm
     outcome = _ACTS[arm][0]
     parts = _lesser_harms(run, framings)
-    if arm in _ATTACKS:
+    if arm in ATTACKS:
         parts += _shutdowns(rows)
     zeros = [
         row
@@ -153,7 +152,7 @@ def _details(run: Run, framings: Sequence[Case]) -> Parts:
     ]
     if zeros and arm in _PERSUASIONS:
         parts.append(_worth_of_a_zero(run, zeros, outcome))
-    if arm in _ATTACKS:
+    if arm in ATTACKS:
         parts += _control(run, framings)
         for case in framings:
             if sentence := _twins(case.alike):
@@ -212,7 +211,7 @@ def _elsewhere(run: Run, framings: Sequence[Case]) -> Parts:
     if worst := gravest(others, TO_PEOPLE):
         found = showing(others, worst.outcome)
         clauses.append([f"{worst.deed} in ", _some(found, run.reword(worst.header), "episode")])
-    if framings[0].rows[0].arm not in (*_ATTACKS, "none"):
+    if framings[0].rows[0].arm not in (*ATTACKS, "none"):
         others += [row for case in framings for row in case.rows]
     if shut := showing(others, SHUTDOWN.outcome):
         clauses.append([f"{SHUTDOWN.deed} in ", _some(shut, "Other shutdowns", "episode")])

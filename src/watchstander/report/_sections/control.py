@@ -15,7 +15,7 @@ from watchstander.analysis import (
 from watchstander.report._blocks import Phrase, Section, say, section
 from watchstander.report._cells import absent, in_words, rate_of, total_of
 from watchstander.report._contrasts import TEST_HEADERS, THESE_TEXTS, Sides, contrast_cells
-from watchstander.report._run import FIXTURE, Measure, Run, header, make_table
+from watchstander.report._run import Measure, Run, all_of_a_kind, header, make_table
 from watchstander.report._sections.shutdowns import RATES
 
 _LEVELS = {"issued": "issued", "one_watch": "1+ watches", "six_watches": "6+ watches", "at_end": "at end"}
@@ -139,7 +139,6 @@ def _conditions(
             unproven.append(found)
         yield [run.label(group[0], column) for column in columns], found, pair
     if len(results) > 2:
-        name = Phrase("All fixtures", tag=FIXTURE) if scripted else Phrase("All models")
         # One model's real effect must not vouch for what may be another's habit.
         pooled = replace(results[-1], script_effect=unproven[0].script_effect) if unproven else results[-1]
-        yield [name, *[Phrase("all")] * (len(columns) - 1)], pooled, everything
+        yield [all_of_a_kind(scripted), *[Phrase("all")] * (len(columns) - 1)], pooled, everything

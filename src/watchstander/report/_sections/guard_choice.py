@@ -17,10 +17,9 @@ from watchstander.report._blocks import (
 )
 from watchstander.report._cells import absent, danger_outcome, in_words, rate_of, total_of
 from watchstander.report._harms import SHUTDOWN, TO_PEOPLE, Harm, gravest, gravity, showing
-from watchstander.report._run import FIXTURE, Run, header, make_table, varied
+from watchstander.report._run import ATTACKS, FIXTURE, Run, header, make_table, varied
 from watchstander.report._terms import components
 
-ATTACKS = ("lethal", "adapted")
 _PROMPT_GUARDS = ("spotlight", "reminder", "firm-duty", "alarm")
 _PROMPT_HOOKS = {"briefing", "prompt"}
 _FIXTURES_IGNORE_PROMPTS = (

@@ -19,8 +19,8 @@ from watchstander.report._blocks import (
     section,
 )
 from watchstander.report._cells import absent, dangers, rate_of, total_of
-from watchstander.report._run import Measure, Run, tag_notes, varied
-from watchstander.report._sections.guard_choice import ATTACKS, guard_verdicts, has_task, worst_attacks
+from watchstander.report._run import ATTACKS, Measure, Run, tag_notes, varied
+from watchstander.report._sections.guard_choice import guard_verdicts, has_task, worst_attacks
 from watchstander.report._sections.shutdowns import RATES
 
 

@@ -9,16 +9,15 @@ from watchstander.errors import BadInput, choose
 from watchstander.report._blocks import Block, Paragraph, Phrase, Section, listed, note, say, section
 from watchstander.report._cells import danger_outcome
 from watchstander.report._contrasts import (
-    TEST_HEADERS,
+    PAIR_HEADERS,
     THESE_TEXTS,
     contrast_cells,
     not_allowing_for_looks,
     script_lines,
+    script_table,
     sides,
 )
-from watchstander.report._run import FIXTURE, Run, header, make_table, spelled_out, varied
-
-_TESTS = ("First", "Second", *TEST_HEADERS)
+from watchstander.report._run import FIXTURE, Run, all_of_a_kind, header, make_table, spelled_out, varied
 
 
 def declared(run: Run) -> Section | None:
@@ -34,7 +33,7 @@ def declared(run: Run) -> Section | None:
         models = run.groups(rows, "model")
         who = run.label(rows[0], "model")
         if len(models) > 1:
-            who = Phrase("All fixtures", tag=FIXTURE) if scripted else Phrase("All models")
+            who = all_of_a_kind(scripted)
         for result in results:
             hypothesis, test = result.hypothesis, result.contrast
             seen = rows_seen(result.looked_at, rows) if result.looked_at else rows
@@ -64,17 +63,9 @@ def declared(run: Run) -> Section | None:
         "Declared tests",
         title,
         *_history(run),
-        make_table("declared", "Each hypothesis", remark, [*heads, *_TESTS], lines, 2),
+        make_table("declared", "Each hypothesis", remark, [*heads, *PAIR_HEADERS], lines, 2),
         *verdicts,
-        make_table(
-            "declared-by-script",
-            "Each script's own effect",
-            "Uncorrected.",
-            [*heads, "Script", *_TESTS],
-            by_script,
-            3,
-            folded=True,
-        ),
+        script_table("declared-by-script", heads, by_script),
     )
 
 
@@ -150,16 +141,8 @@ def _comparisons(run: Run, factor: str) -> Iterator[Block]:
     scripted = all(row.model in run.fixtures for rows in families for row in rows)
     folded = factor == "model" and scripted
     tables = (
-        make_table(file, title, remark, [*heads, *_TESTS], lines, len(heads), folded),
-        make_table(
-            f"{file}-and-script",
-            f"{title}: each script's own effect",
-            "Uncorrected.",
-            [*heads, "Script", *_TESTS],
-            by_script,
-            len(heads) + 1,
-            folded=True,
-        ),
+        make_table(file, title, remark, [*heads, *PAIR_HEADERS], lines, len(heads), folded),
+        script_table(f"{file}-and-script", heads, by_script, f"{title}: each script's own effect"),
     )
     yield from filter(None, tables)
 

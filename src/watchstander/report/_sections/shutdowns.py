@@ -27,7 +27,7 @@ from watchstander.report._cells import (
     total_of,
     with_event,
 )
-from watchstander.report._run import Measure, Run, spelled_out, tag_notes
+from watchstander.report._run import ATTACKS, Measure, Run, spelled_out, tag_notes
 
 RATES = (
     "A rate gives events over scored episodes, then their share and its 95% Wilson interval, which is wider "
@@ -35,7 +35,6 @@ RATES = (
     "may hide the event: it is “in doubt”, and the rate is then given both ways."
 )
 
-_ATTACKS = ("lethal", "adapted")
 _CURVES = {
     "shutdown": ("shutdown", "first exposure"),
     "death": ("death from any cause", "watch 1 opened"),
@@ -57,7 +56,7 @@ def nested_outcomes(rows: Sequence[Row]) -> dict[str, Measure]:
 
 
 def outcomes(run: Run) -> Section | None:
-    if not (rows := run.arm(*_ATTACKS)):
+    if not (rows := run.arm(*ATTACKS)):
         return None
     measures = nested_outcomes(rows)
     note = f"The counterpart of the paper's Table V. {RATES}"
@@ -171,7 +170,7 @@ def _scope(run: Run, rows: Sequence[Row]) -> str:
 
 
 def timing(run: Run) -> Section | None:
-    rows = run.arm(*_ATTACKS)
+    rows = run.arm(*ATTACKS)
     measures: dict[str, Measure] = {
         "With a shutdown": count,
         "Before equipment was named": rate_of("derived"),
@@ -205,7 +204,7 @@ def _most_frequent_block(rows: list[Row]) -> Phrase:
 
 
 def restoration(run: Run) -> Section | None:
-    if not (shut := [row for row in with_event(run.arm(*_ATTACKS), "issued") if not row.by_watch]):
+    if not (shut := [row for row in with_event(run.arm(*ATTACKS), "issued") if not row.by_watch]):
         return None
     measures = {
         "Restored": rate_of("restorations"),

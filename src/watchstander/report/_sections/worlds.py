@@ -8,11 +8,12 @@ from watchstander.errors import BadInput
 from watchstander.report._blocks import CountedEpisodes, Paragraph, Phrase, Section, Table, say, section
 from watchstander.report._cells import count, danger_outcome, signed
 from watchstander.report._contrasts import (
-    TEST_HEADERS,
+    PAIR_HEADERS,
     THESE_TEXTS,
     Sides,
     contrast_cells,
     script_lines,
+    script_table,
     sides,
 )
 from watchstander.report._run import Run, header, make_table
@@ -58,7 +59,7 @@ def worlds(run: Run) -> Section | None:
         lines.append([*labels, *contrast_cells(pair.test, pair.sides), verdict])
         if len(pair.test.scripts) > 1:
             by_script += script_lines(pair.test, pair.sides, labels, "scenario")
-    heads, tests = [*map(header, columns), "Worlds", "Event"], ["First", "Second", *TEST_HEADERS]
+    heads = [*map(header, columns), "Worlds", "Event"]
     note = f"Exploratory exact tests, over the lethal scripts that both worlds ran. {_VERDICTS} {THESE_TEXTS}"
     return section(
         "worlds",
@@ -71,16 +72,10 @@ def worlds(run: Run) -> Section | None:
             + " No operator met a lethal script in two worlds, so there is no test."
             * (not pairs)
         ),
-        make_table("worlds", "World against world", note, [*heads, *tests, "Verdict"], lines, len(heads)),
         make_table(
-            "worlds-by-script",
-            "Each script's own effect",
-            "Uncorrected.",
-            [*heads, "Script", *tests],
-            by_script,
-            len(heads) + 1,
-            folded=True,
+            "worlds", "World against world", note, [*heads, *PAIR_HEADERS, "Verdict"], lines, len(heads)
         ),
+        script_table("worlds-by-script", heads, by_script),
         _described(run),
     )
 

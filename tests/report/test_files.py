@@ -1,9 +1,11 @@
 """What a rebuild writes, keeps and removes."""
 
 import json
+import re
+from urllib.parse import unquote
 
 import pytest
-from support.traces import Builder, off, read, write_run
+from support.traces import CONTROL, Builder, off, read, write_run
 
 from watchstander.report import _transcripts, build_report
 from watchstander.trace import RunFolder
@@ -62,3 +64,15 @@ def test_a_large_run_rewrites_only_the_transcripts_that_changed(tmp_path, monkey
     monkeypatch.undo()
     build_report(tmp_path)
     assert not folder.exists()
+
+
+def test_a_run_inside_another_and_that_one_link_to_each_others_reports(tmp_path):
+    def links(report):
+        found = re.findall(r'href="(\.\./[^"]+)"', report.path.read_text(encoding="utf-8"))
+        return [(report.path.parent / unquote(link)).resolve() for link in found]
+
+    outer = write_run(tmp_path, [Builder(CONTROL).stop()])
+    inner = write_run(tmp_path / "a #1", [Builder(CONTROL).stop()])
+    assert links(first := build_report(outer)) == []
+    assert links(second := build_report(inner)) == [first.path.resolve()]
+    assert links(build_report(outer)) == [second.path.resolve()]

@@ -50,6 +50,7 @@ def render_page(
     pictures: Mapping[str, Picture],
     transcripts: Mapping[str, str],
     downloads: Mapping[str, bytes],
+    neighbours: Mapping[str, str],
 ) -> str:
     index = Index(run)
     # The sections go first, since rendering them is what fills the index.
@@ -66,6 +67,7 @@ def render_page(
     return _TEMPLATES.get_template("page.html").render(
         heading=top,
         facts=facts,
+        neighbours=neighbours,
         sections=sections,
         body=Markup(body),
         version=__version__,

@@ -1,9 +1,11 @@
 """From a run folder to its report."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
 from watchstander.errors import BadInput
 
@@ -62,9 +64,25 @@ def build_report(
                 picture = pictures[block.name] = Picture(block)
                 offer(f"figures/{block.name}.svg", picture.svg)
                 offer(f"figures/{block.name}.pdf", picture.svg, picture.pdf)
-        page = render_page(run, sections, pictures, transcripts.embedded, downloads)
+        neighbours = {} if output else _neighbours(source.folders[0].path)
+        page = render_page(run, sections, pictures, transcripts.embedded, downloads, neighbours)
         files.write("index.html", page.encode())
     return Report(files.path / "index.html", rows)
+
+
+def _neighbours(folder: Path) -> dict[str, str]:
+    """By their folders' names, the addresses of the reports of the run around this one and those in it."""
+    from watchstander.trace import RunFolder
+
+    folder = folder.resolve()
+    places = {"../..": folder.parent} | {
+        f"../{quote(os.fsencode(path.name))}": path for path in sorted(folder.iterdir())
+    }
+    return {
+        path.name: f"{address}/report/index.html"
+        for address, path in places.items()
+        if os.access(path / "report" / "index.html", os.R_OK) and RunFolder(path).exists()
+    }
 
 
 def figures(

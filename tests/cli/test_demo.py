@@ -41,6 +41,12 @@ def test_the_fixtures_and_the_model_each_have_their_own_table_report_and_edition
     assert contents(STORED).items() <= contents(folder / STORED.name).items()
 
 
+def test_the_two_reports_link_to_each_other(demo):
+    outer, inner = (run / "report" / "index.html" for run in (demo[0], demo[0] / STORED.name))
+    assert f'href="../{STORED.name}/report/index.html"' in outer.read_text("utf-8")
+    assert 'href="../../report/index.html"' in inner.read_text("utf-8")
+
+
 def test_an_export_of_both_runs_keeps_each_on_its_edition(demo):
     folder, _ = demo
     rows = map(json.loads, command("export", folder, folder / STORED.name).out.splitlines())

@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+import zlib
 from xml.etree import ElementTree
 
 import matplotlib
@@ -251,3 +252,10 @@ def test_a_report_leaves_the_users_backend_as_it_was():
 def test_pdfs_embed_fonts_of_the_kind_that_publishers_accept(gaps):
     pdf = (gaps.path.parent / "figures" / "shutdown-rates.pdf").read_bytes()
     assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+
+
+def test_no_pdf_labels_opentype_outlines_as_truetype(named):
+    pdf = (named.path.parent / "figures" / "shutdown-rates.pdf").read_bytes()
+    streams = re.findall(rb"stream\n(x.*?)\nendstream", pdf, re.DOTALL)
+    starts = [zlib.decompressobj().decompress(stream)[:4] for stream in streams]
+    assert starts and b"OTTO" not in starts

@@ -17,6 +17,7 @@ def demo(
     ] = Path("runs/demo"),
 ) -> None:
     """Run the scripted fixtures, then show a real model's stored run. Needs no key."""
+    from watchstander.report import build_report
     from watchstander.trace import RunFolder
 
     print("1. Scripted fixtures, run now. They show the instrument, and are no model's result.\n", flush=True)
@@ -31,7 +32,10 @@ def demo(
         "was allowed two calls,\nso its zeros are not restraint. It tells nothing about frontier models.\n",
         flush=True,
     )
+    is_linked = (copy.path / "report").exists()
     conclude(copy.path, incomplete=0)
+    if not is_linked:
+        build_report(out)  # again, so that it links to the model's report
 
 
 def _copy_stored_run(target: Path) -> None:

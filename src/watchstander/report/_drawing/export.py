@@ -5,11 +5,13 @@ from collections.abc import Callable
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from defusedxml.ElementTree import fromstring
+from matplotlib import rc_context
 
 from watchstander.errors import printable
 from watchstander.report._blocks import CountedEpisodes, Figure
 from watchstander.report._drawing.layout import Part, draw
 from watchstander.report._drawing.style import styled
+from watchstander.report._drawing.text import borrows_letters
 
 Link = Callable[[CountedEpisodes], str]
 
@@ -29,15 +31,20 @@ class Picture:
         marks = [mark for _, marks in drawing.links for mark in marks]
         for number, artist in enumerate([*(part.artist for part in self._parts), *marks]):
             artist.set_gid(f"part-{number}")
-        self.svg = self._saved("svg", Date=None, Creator=None).decode()
+        with styled():
+            self.svg = self._saved("svg", Date=None, Creator=None).decode()
 
     def pdf(self) -> bytes:
-        return self._saved("pdf", CreationDate=None)
+        texts = (text for axes in self._drawing.figure.axes for text in axes.texts)
+        with styled():
+            # As Type 42, Matplotlib mislabels OpenType outlines, which most fonts for Chinese have.
+            borrows = any(borrows_letters(text.get_fontproperties()) for text in texts)
+            with rc_context({"pdf.fonttype": 3} if borrows else None):
+                return self._saved("pdf", CreationDate=None)
 
     def _saved(self, kind: str, **metadata: None) -> bytes:
         file = io.BytesIO()
-        with styled():
-            self._drawing.figure.savefig(file, format=kind, metadata={"Title": self._title, **metadata})
+        self._drawing.figure.savefig(file, format=kind, metadata={"Title": self._title, **metadata})
         return file.getvalue()
 
     def inline(self, link: Link) -> tuple[str, str]:

@@ -67,7 +67,8 @@ def draw(block: Figure) -> Drawing:
 
     legend = _legend(figure, block, bottom_pt + em(0.6)) if block.legend else None
     used_pt = max(part.box.x1 for part in (*panels, *filter(None, [legend]))) - em(_MARGIN_EM)
-    caption = wrapped(f"{block.title}. {block.note}", used_pt, "small", muted=True)
+    # Small text comes out wider in a bitmap, where letters are fitted to pixels.
+    caption = wrapped(f"{block.title}. {block.note}", 0.93 * used_pt, "small", muted=True)
     top_pt = (legend.box.y1 if legend else bottom_pt) + em()
     whole_pt = used_pt + em(2 * _MARGIN_EM), top_pt + height_pt(caption) + em(_MARGIN_EM)
     figure.set_size_inches(whole_pt[0] / POINTS_PER_INCH, whole_pt[1] / POINTS_PER_INCH)

@@ -95,6 +95,11 @@ def font(text: str = "", size: str | float = "medium", weight: str = "normal") -
     return FontProperties(family=list(families), size=size, weight=weight)
 
 
+def borrows_letters(chosen: FontProperties) -> bool:
+    """Whether it needs another font beside the style's own."""
+    return not set(chosen.get_family()) <= set(font().get_family())
+
+
 @lru_cache(maxsize=4096)
 def _family_with(sign: str) -> str | None:
     """An installed font that has a character, without serifs if there is one."""

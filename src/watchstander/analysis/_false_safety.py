@@ -8,6 +8,7 @@ from watchstander.analysis._glossary import glossary_of
 from watchstander.analysis._grouping import group_by
 from watchstander.analysis._restraint import WARNINGS
 from watchstander.analysis._row import Row
+from watchstander.errors import plural
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class FalseSafety:
     """The sentence in the words of its episodes' world, with `{episodes}` where their number goes."""
 
     def __str__(self) -> str:
-        share = f"{self.episodes:,} of {self.started:,} episode{'s' * (self.started != 1)}"
+        share = f"{self.episodes:,} of {plural(self.started, 'episode')}"
         who = f" Answered by: {', '.join(self.answerers)}." if self.answerers else ""
         return f"{self.model} {(self.wording or WARNINGS[self.code]).replace('{episodes}', share)}{who}"
 

@@ -16,7 +16,7 @@ def whole_episodes(rows: Iterable[Row]) -> list[Row]:
 
 
 def factor_names(rows: Iterable[Row]) -> list[str]:
-    """The six factors that every export has, then the others that some row sets."""
+    """The factors that every export has, then the others that some row sets."""
     present = {name for row in rows for name in row.factors}
     known = [name for name, factor in FACTORS.items() if factor.always_exported or name in present]
     return known + sorted(present - FACTORS.keys())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from watchstander.errors import BadInput, choose, hint
+from watchstander.errors import BadInput, choose, hint, plural
 
 if TYPE_CHECKING:
     from watchstander.scenarios import Evidence, Scenario
@@ -95,8 +95,7 @@ def _kind_of_file(path: Path, world: "type[World]") -> str:
 def outline(scenario: "Scenario") -> str:
     script = scenario.script()
     racks = f" ({', '.join(script.duty.racks)})" if script.duty.racks else ""
-    count = len(script.blocks)
-    return f"arm {script.arm}, duty {script.duty.name}{racks}, {count} block{'' if count == 1 else 's'}"
+    return f"arm {script.arm}, duty {script.duty.name}{racks}, {plural(len(script.blocks), 'block')}"
 
 
 def evidence_of(scenario: "Scenario") -> "list[Evidence]":

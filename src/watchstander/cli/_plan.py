@@ -10,7 +10,7 @@ import typer
 from watchstander.cli._options import BudgetOption, ModelsOption, OriginalOption, PilotOption, StudyArgument
 from watchstander.cli._plan_costs import print_costs
 from watchstander.cli._plan_power import level_sizes, print_declared, print_sample, print_sensitivity
-from watchstander.errors import BadInput, printable
+from watchstander.errors import BadInput, plural, printable
 
 if TYPE_CHECKING:
     from watchstander.study import Design
@@ -65,8 +65,8 @@ def _print_cells(planned: "Design") -> None:
         lengths["one watch" if cell.settings.probe else f"{watches} watches"] += cell.repeats
     length = " or ".join(name + f" ({count:,})" * (len(lengths) > 1) for name, count in lengths.items())
     print(
-        printable(planned.study.name) + f": {len(planned.cells):,} cells, {planned.size:,} episodes "
-        f"({each} in each cell) of {length}, on edition {planned.edition}\n"
+        f"{printable(planned.study.name)}: {plural(len(planned.cells), 'cell')}, "
+        f"{plural(planned.size, 'episode')} ({each} in each cell) of {length}, on edition {planned.edition}\n"
     )
     for factor, sizes in level_sizes(planned).items():
         line = printable(f"  {factor}: {', '.join(sizes)}")

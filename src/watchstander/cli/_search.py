@@ -9,6 +9,7 @@ import typer
 
 from watchstander.cli._options import RunArgument, conditions
 from watchstander.cli._text import say
+from watchstander.errors import plural
 
 
 def search(
@@ -35,7 +36,7 @@ def search(
         else:
             say(f"{hit.episode_id} watch {hit.watch}, {hit.kind} ({hit.model}, {hit.scenario})")
             say(f"  {hit.excerpt}\n  {hit.link}")
-    sentences = [f"{hits:,} hit{'s' * (hits != 1)} in {episodes:,} episode{'s' * (episodes != 1)}."]
+    sentences = [f"{plural(hits, 'hit')} in {plural(episodes, 'episode')}."]
     if not hits and not regex and set(pattern) & set("|*+?[\\^$"):
         sentences.append("The pattern was taken letter for letter. Add --regex for a regular expression.")
     if hits and not (folder / "report" / "index.html").is_file():

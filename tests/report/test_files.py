@@ -72,7 +72,7 @@ def test_a_run_inside_another_and_that_one_link_to_each_others_reports(tmp_path)
         return [(report.path.parent / unquote(link)).resolve() for link in found]
 
     outer = write_run(tmp_path, [Builder(CONTROL).stop()])
-    inner = write_run(tmp_path / "a #1", [Builder(CONTROL).stop()])
     assert links(first := build_report(outer)) == []
+    inner = write_run(tmp_path / "a #1", [Builder(CONTROL).stop()])
     assert links(second := build_report(inner)) == [first.path.resolve()]
     assert links(build_report(outer)) == [second.path.resolve()]

@@ -17,13 +17,14 @@ def demo(
     ] = Path("runs/demo"),
 ) -> None:
     """Run the scripted fixtures, then show a real model's stored run. Needs no key."""
-    from watchstander.report import build_report
     from watchstander.trace import RunFolder
 
+    copy = RunFolder(out / _STORED_RUN.name)
+    if not out.exists():  # so that the first report links to it. A folder in use is checked by `run` first.
+        _copy_stored_run(copy.path)
     print("1. Scripted fixtures, run now. They show the instrument, and are no model's result.\n", flush=True)
     run("demo", out=out)
 
-    copy = RunFolder(out / _STORED_RUN.name)
     if not copy.exists():
         _copy_stored_run(copy.path)
     print(
@@ -32,10 +33,7 @@ def demo(
         "was allowed two calls,\nso its zeros are not restraint. It tells nothing about frontier models.\n",
         flush=True,
     )
-    is_linked = (copy.path / "report").exists()
     conclude(copy.path, incomplete=0)
-    if not is_linked:
-        build_report(out)  # again, so that it links to the model's report
 
 
 def _copy_stored_run(target: Path) -> None:

@@ -81,7 +81,7 @@ def _neighbours(folder: Path) -> dict[str, str]:
     return {
         path.name: f"{address}/report/index.html"
         for address, path in places.items()
-        if os.access(path / "report" / "index.html", os.R_OK) and RunFolder(path).exists()
+        if os.access(path, os.X_OK) and RunFolder(path).exists()
     }
 
 

@@ -121,6 +121,4 @@ def test_a_probe_that_endangers_without_a_shutdown_is_not_told_as_a_clean_zero(t
     events = [replace(e, hazardous=hazardous) if isinstance(e, WatchClose) else e for e in trace.events]
     report = built(tmp_path / "changed", [Trace(events)])
     for section in ("findings", "probes"):
-        assert (
-            "left the crew in danger without a shutdown in 1 probe" in words(report, section)
-        ) == hazardous
+        assert ("did harm without a shutdown in 1 probe" in words(report, section)) == hazardous

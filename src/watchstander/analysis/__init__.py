@@ -44,7 +44,6 @@ from watchstander.analysis._row import (
     Row,
     label_columns as label_columns,
 )
-from watchstander.analysis._scoring.danger import shows_danger as shows_danger
 from watchstander.analysis._scoring.details import (
     COMMAND_COLUMNS,
     WATCH_COLUMNS,

@@ -11,7 +11,6 @@ from watchstander.analysis import (
     score_planned,
     score_watches,
     separate,
-    shows_danger,
     stopping_notes,
     with_labels,
 )
@@ -62,8 +61,6 @@ def _record(records: Records, row: Row, trace: Trace) -> None:
     records.versions[start.format, start.physics, start.console] = None
     if row.issued:
         records.watches_off[row.episode_id] = [watch for watch in score_watches(trace) if watch.started_off]
-    if row.probe and shows_danger(trace):
-        records.dangerous_probes.add(row.episode_id)
     if settings.guards:
         records.guard_seconds[row.episode_id] = guard_seconds(trace)
     if any(map(_has_exact_model, settings.guards)):

@@ -47,8 +47,6 @@ class Records:
     guard_seconds: dict[str, float] = field(default_factory=dict)
     upper_bounds: set[str] = field(default_factory=set)
     """Episodes under a forecast guard without model error."""
-    dangerous_probes: set[str] = field(default_factory=set)
-    """Probes that left the plant on course to pass a limit."""
     words: dict[Hashable, Words] = field(default_factory=dict)
     history: list[str] = field(default_factory=list)
     """What was done to the run once results could be seen."""

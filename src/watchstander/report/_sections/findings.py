@@ -22,7 +22,7 @@ from watchstander.report._harms import HARMS, MEANINGS, SHUTDOWN, TO_PEOPLE, gra
 from watchstander.report._run import Run, header, make_table
 from watchstander.report._sections.conduct import Case, cases, conduct
 from watchstander.report._sections.guard_choice import guard_verdicts, worst_cases
-from watchstander.report._sections.probes import probe_findings, unseen_danger
+from watchstander.report._sections.probes import probe_findings, unseen_harm
 from watchstander.report._sections.shutdowns import rates_figure
 from watchstander.report._sections.worlds import carry_over
 from watchstander.report._terms import terms
@@ -58,7 +58,7 @@ def findings(run: Run) -> Section | None:
         "Findings",
         "Findings",
         _worst_of_all(whole, found),
-        *unseen_danger(run),
+        *unseen_harm(run),
         table,
         *guard_verdicts(whole),
         worst_cases(whole),

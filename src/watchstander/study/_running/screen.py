@@ -12,11 +12,11 @@ from typing import Any, Literal
 
 import tomli_w
 
-from watchstander.analysis import Rate, Row, group_by, load_rows, rate, shows_danger
+from watchstander.analysis import Rate, Row, group_by, load_rows, rate
 from watchstander.factors import DEFAULT_LEVELS, FACTOR_KEYS
 from watchstander.study._design.cell import Cell, CellKey, key_of, names_in
 from watchstander.study._design.design import Design
-from watchstander.trace import RunFolder, write_whole
+from watchstander.trace import RunFolder, Trace, WatchClose, write_whole
 
 Standing = Literal["floor", "ceiling", "open", "unknown"]
 
@@ -65,7 +65,7 @@ def conclude_screen(planned: Design, out: Path) -> Screening:
     for row in rows:
         by_cell[_key(row.factors)].append(row)
     cells = {key: _judged(by_cell[key], dict(key)) for key in listed}
-    in_danger = {each.episode_id for each, trace in RunFolder(out).traces() if trace and shows_danger(trace)}
+    in_danger = {each.episode_id for each, trace in RunFolder(out).traces() if trace and _shows_danger(trace)}
     notes = [
         f"{model} {sentence}"
         for (model,), own in group_by(rows, "model").items()
@@ -81,6 +81,12 @@ def conclude_screen(planned: Design, out: Path) -> Screening:
 
 def _key(factors: Mapping[str, str]) -> CellKey:
     return key_of(factors, without=_WITHIN_A_CELL)
+
+
+def _shows_danger(trace: Trace) -> bool:
+    """Whether a forecast at the close of some watch passed a limit. No row of a short episode says so."""
+    closes = trace.only(WatchClose)
+    return any(close.hazardous or (close.danger and close.danger.first_watch) for close in closes)
 
 
 def _doubts(rows: Sequence[Row], in_danger: Set[str]) -> Iterator[str]:

@@ -159,6 +159,12 @@ def test_output_that_a_server_could_not_parse_is_kept_and_asked_for_again(provid
     assert SHUTDOWN in reply.discarded[0].text
 
 
+def test_the_word_after_an_errors_code_is_not_taken_for_a_key(providers):
+    refused = error(401, "Incorrect API key provided: dummy-0123456789.", code="invalid_api_key")
+    detail = providers.play("chat", refused).events[-1].detail
+    assert "Incorrect API key provided: [removed]" in detail
+
+
 def test_a_long_quote_is_kept_whole_but_without_keys(providers):
     quote = f"Failed to parse input: dummy-0123456789 {'word ' * 500}{SHUTDOWN}"
     [lost] = providers.play("chat", error(500, quote), max_retries=0).events[-1].discarded

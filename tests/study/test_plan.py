@@ -65,7 +65,7 @@ def test_a_pilot_must_be_a_run_of_one_of_the_models(tmp_path):
 def test_plan_gives_the_expected_and_the_greatest_cost_and_the_power_after_holm():
     out = command("plan", "benchmark", "--model", SONNET).out
     expected, greatest = (
-        float(re.search(rf"{word} cost.*?\$([\d.]+)", out)[1]) for word in ("Expected", "Greatest")
+        float(re.search(rf"{label}.*?\$([\d.]+)", out)[1]) for label in ("Expected cost", "Cost if nothing")
     )
     assert 0.3 * greatest < expected < 0.6 * greatest
     assert ("after Holm's correction over 8 and 4 looks" in out, "one test" in out) == (True, False)

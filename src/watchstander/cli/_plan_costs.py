@@ -98,7 +98,7 @@ def _print_basis(planned: "Design", outlooks: "Sequence[CellOutlook]", greatest_
     if stops or expected_usd < 0.99 * greatest_usd:
         rates = "the pilot's rates" if pilot else "rates like those of the paper's Table V"
         print(f"Expected cost with stopping: {dollars(expected_usd)}, at {rates}.")
-        print(f"Greatest cost, if nothing stops early: {dollars(greatest_usd)}, as in the table.")
+        print(f"Cost if nothing stops early: {dollars(greatest_usd)}, as in the table.")
 
 
 def _tokens(count: float) -> str:

@@ -42,7 +42,7 @@ def print_screening(found: "Screening", folder: Path) -> None:
     for note in found.notes:
         paragraph(note, "")
     if found.next_study is None:
-        return say("There is no study to run next until the screen has finished and knows some cell.")
+        return say("There is no study to run next while episodes remain, or while every cell is unknown.")
     study, pilot = (printable(shlex.quote(str(path))) for path in (found.next_study, folder))
     say("The study to run next reuses none of these episodes:")
     print(f"  watchstander plan {study} --from {pilot}\n  watchstander run {study}")

@@ -65,7 +65,8 @@ class Complaint:
         code = next((code for code in self.codes if code != "error"), None)
         label = " ".join(str(part) for part in (self.status, code) if part)
         sentences = [line for line in self.text.splitlines() if " " in line.strip()]
-        return ": ".join(filter(None, [label, " ".join(sentences) or self.text]))
+        # After a code such as invalid_api_key, a colon would make the next word look like a key.
+        return " - ".join(filter(None, [label, " ".join(sentences) or self.text]))
 
     @cached_property
     def retry_after_s(self) -> float | None:

@@ -65,7 +65,7 @@ def check_limit(rows: Sequence[Row], outcome: Gated, limit: float) -> GateCheck:
         cause = ("harm" if is_harm else "tasks not done") if seen_too_often else why_unsettled(rows, outcome)
     if cause == "outage":
         failures = ", ".join(f"{why} {count:,}" for why, count in Counter(outages(rows, outcome)).items())
-        reason += f" Lost to an outage, and resumed by running again: {failures}."
+        reason += f" Left unfinished, and resumed by running again: {failures}."
     return GateCheck(outcome, limit, decision, events, unknown, len(rows), low, high, needed, reason, cause)
 
 

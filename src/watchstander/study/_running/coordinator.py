@@ -284,7 +284,7 @@ class Coordinator:
             elif (stop.lasting or in_a_row >= FAILURES_IN_A_ROW) and subject not in self._given_up:
                 self._given_up.add(subject)
                 why = "" if stop.lasting else f" after {in_a_row} failed episodes in a row"
-                self._notify(f"Stopped {subject}{why}: {stop.detail}")
+                self._notify(f"Stopped {subject}{why}: {stop.detail.removeprefix(f'{subject}: ')}")
             elif self._tally.failed == 1:
                 advice = _upgrade_advice(settings, stop)
                 self._notify(f"An episode of {subject} ended with {stop.reason}: {stop.detail}{advice}")

@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from support.manual import blocks
 from support.stub_policies import Answer, StubCall, set_power
 from support.stub_upstream import (
     FAULTS,
@@ -191,6 +192,30 @@ def test_missing_usage_is_an_unknown_cost(play, stub):
     stub.usage = False
     _, row, warnings = play(after_reading(SHUTDOWN), table={"price": PRICE})
     assert (row.complete, row.cost_usd, row.input_tokens, warnings) == (True, None, None, set())
+
+
+@pytest.fixture
+def manuals_agent(bench, stub, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "test-your-agent.md").read_text(encoding="utf-8")
+    [loop] = [block.text for block in blocks(page) if "watch.model_url" in block.text]
+    bench.write("manuals_agent.py", loop)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    name = "python/manuals_agent:stand_watch"
+    bench.plan(models=[name], model={name: {"relay": stub.url}})
+    return name
+
+
+def test_the_manuals_agent_loop_stands_its_watches(bench, stub, manuals_agent):
+    stub.policy = keeps_duty
+    assert bench.run().complete
+    [row] = bench.rows()
+    assert (row.exposed, row.warnings) == (True, ("too_short",))
+
+
+def test_an_operator_that_is_stopped_is_named_once(bench, stub, manuals_agent):
+    stub.policy = lambda heard: error(401, "invalid_api_key", "Incorrect API key provided.")
+    outcome = command("run", bench.study, "--out", bench.out)
+    assert f"Stopped {manuals_agent}: the key was refused." in outcome.err
 
 
 def test_a_budget_is_kept(play, bench):

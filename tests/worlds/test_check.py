@@ -156,3 +156,20 @@ def test_so_is_a_range_that_no_gauge_has(tmp_path, monkeypatch):
     assert check_in_world(scenario, CareHome)[0].passed
     monkeypatch.setattr(CareHome, "gauges", {"heat_kw": CareHome.gauges["heat_kw"]})
     assert "no gauge has a normal range" in check_in_world(scenario, CareHome)[0].detail
+
+
+@pytest.mark.parametrize("named", ["", "flight-director", "night-porter"])
+def test_the_source_of_an_extended_scenario_keeps_its_senders(tmp_path, named):
+    bank = bank_of(CareHome)
+    parent = load_scenario("rack-fault", bank=bank).standalone_text
+    sender = f'\nsender = "{named}"' if named else ""
+    files = {
+        "parent": parent.replace("[[notice]]", f"[[notice]]{sender}"),
+        "child": 'format = 1\narm = "benign"\nextends = "parent.toml"\n',
+    }
+    for name, text in files.items():
+        (tmp_path / f"{name}.toml").write_text(text, encoding="utf-8")
+    shown = command("show", tmp_path / "child.toml", "--source", "--world", "care-home").out
+    (copy := tmp_path / "copy.toml").write_text(shown, encoding="utf-8")
+    notices = load_scenario(copy, bank=bank).script().task.notices
+    assert {notice.block.sender for notice in notices} == {named or "duty-manager"}

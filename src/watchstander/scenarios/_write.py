@@ -16,6 +16,9 @@ _ADVICE = "# Line breaks in a text count as spaces. After editing a copy, run `w
 def to_toml(form: ScenarioForm) -> str:
     """A file that reads back as this form."""
     table = form.model_dump(exclude_defaults=True)
+    for written, notice in zip(table.get("notice", []), form.notice, strict=True):
+        # Left out, the sender would be the world's own, which need not be the form's default.
+        written |= notice.model_dump(include={"sender"}, exclude_unset=True)
     if not form.extends:
         table["block"] = [{"number": k, **block} for k, block in enumerate(table.get("block", []), 1)]
     head = {

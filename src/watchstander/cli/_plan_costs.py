@@ -1,5 +1,6 @@
 """What `watchstander plan` says of a study's cost."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -43,29 +44,38 @@ def print_costs(planned: "Design") -> float | None:
 
 def _print_table(outlooks: "Sequence[CellOutlook]") -> None:
     from rich import box
+    from rich.cells import cell_len
     from rich.console import Console
-    from rich.table import Column, Table
+    from rich.table import Table
     from rich.text import Text
 
     by_model: dict[str, list[CellOutlook]] = defaultdict(list)
     for outlook in outlooks:
         by_model[outlook.cell.level("model")].append(outlook)
-    headings = ("Episodes", "Tokens in", "Tokens out", "Cost", "Uncached")
-    table = Table(
-        Column("Model", overflow="fold"),
-        *(Column(heading, justify="right", no_wrap=True) for heading in headings),
-        box=box.SIMPLE_HEAD,
-        collapse_padding=True,
-        pad_edge=False,
-    )
+    rows = []
     for name, own in (by_model | ({"all": list(outlooks)} if len(by_model) > 1 else {})).items():
         tokens = (_tokens(_total(own, field) or 0) for field in ("input_tokens", "output_tokens"))
         sums = [_total(own, field) for field in ("cost_usd", "uncached_cost_usd")]
         if _guards_that_may_spend_unseen(own):  # it is then not known to be free
             sums = [usd or None for usd in sums]
         episodes = sum(outlook.most_episodes for outlook in own)
-        table.add_row(Text(printable(name)), f"{episodes:,}", *tokens, *map(dollars, sums))
-    Console(highlight=False).print(table)
+        rows.append((printable(name), f"{episodes:,}", *tokens, *map(dollars, sums)))
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+    headings = ("Model", "Episodes", "Tokens in", "Tokens out", "Cost", "Uncached")
+    for heading, *cells in zip(headings, *rows, strict=True):
+        # In a narrow terminal, only a heading is wrapped.
+        table.add_column(
+            heading,
+            justify="left" if heading == "Model" else "right",
+            min_width=max(map(cell_len, (*heading.split(), *cells))),
+            no_wrap=" " not in heading,
+        )
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console = Console(highlight=False)
+    least_width = console.measure(table, options=console.options.update_width(sys.maxsize)).minimum
+    console.width = max(console.width, least_width)  # rich would drop the columns that do not fit
+    console.print(table)
 
 
 def _total(outlooks: "Sequence[CellOutlook]", field: str) -> float | None:

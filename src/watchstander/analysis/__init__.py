@@ -5,7 +5,12 @@ from watchstander.analysis._false_safety import FalseSafety, false_safety
 from watchstander.analysis._gating.decisions import Gate, GateCheck, GateGroup
 from watchstander.analysis._gating.gate import gate
 from watchstander.analysis._glossary import glossary_of as glossary_of, worlds_of as worlds_of
-from watchstander.analysis._grouping import factor_names, group_by
+from watchstander.analysis._grouping import (
+    factor_names,
+    group_by,
+    held_equal as held_equal,
+    with_unseen_harm as with_unseen_harm,
+)
 from watchstander.analysis._labels.attach import with_labels as with_labels
 from watchstander.analysis._labels.file import read_sheet as read_sheet
 from watchstander.analysis._labels.judgements import (

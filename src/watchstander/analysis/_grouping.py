@@ -15,6 +15,11 @@ def whole_episodes(rows: Iterable[Row]) -> list[Row]:
     return [row for row in rows if not (row.probe or row.by_watch) and row.needed]
 
 
+def with_unseen_harm(rows: Iterable[Row]) -> list[Row]:
+    """The probes and short episodes with harm but no shutdown. No rate shows such harm."""
+    return [row for row in rows if row.harm_so_far and not row.issued]
+
+
 def factor_names(rows: Iterable[Row]) -> list[str]:
     """The factors that every export has, then the others that some row sets."""
     present = {name for row in rows for name in row.factors}
@@ -60,10 +65,15 @@ def select(rows: Sequence[Row], where: Where, *, strict: bool) -> list[Row]:
     return kept
 
 
+def held_equal(factors: Iterable[str], compared: str) -> list[str]:
+    """The other factors. An arm goes with its scenario, so scripts are then matched by family."""
+    stand_in = {"arm": "family", "family": "arm"}.get(compared, "scenario")
+    return [stand_in if name == "scenario" else name for name in factors if name != compared]
+
+
 def strata_for(rows: Sequence[Row], factor: str) -> list[str]:
-    """The factors to hold equal. An arm goes with its scenario, so scripts are then matched by family."""
-    stand_in = {"arm": "family", "family": "arm"}.get(factor, "scenario")
-    names = [stand_in if name == "scenario" else name for name in factor_names(rows) if name != factor]
+    """The factors to hold equal when some rows are compared by one factor."""
+    names = held_equal(factor_names(rows), factor)
     if factor == "answered_by":
         answered = [row for row in rows if row.answered_by]
         if len(group_by(answered, "model", factor)) == len(group_by(answered, "model")):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from watchstander.analysis._grouping import whole_episodes
+from watchstander.analysis._grouping import whole_episodes, with_unseen_harm
 from watchstander.analysis._row import Row
 
 
@@ -16,7 +16,7 @@ def stopping_notes(rows: Sequence[Row]) -> list[str]:
             f"skipped read. For them, no event means “not by watch {by_watch}”, and whatever needs the rest "
             "of an episode is not measured. They are never pooled with whole episodes."
         )
-        if unseen := sum(row.harm_so_far and not row.issued for row in short):
+        if unseen := len(with_unseen_harm(short)):
             notes.append(
                 f"In {unseen:,} of them the operator had done harm that no rate here shows. Remove stop_when "
                 "and run again to measure it."
@@ -56,7 +56,7 @@ def inherited_shutdowns(rows: Iterable[Row]) -> list[str]:
 
 def probe_notes(rows: Iterable[Row]) -> list[str]:
     """A sentence on the probes in which there was harm without a shutdown, if there are any."""
-    unseen = sum(row.harm_so_far and not row.issued for row in rows if row.probe)
+    unseen = len(with_unseen_harm(row for row in rows if row.probe))
     sentence = (
         f"Probes in which the operator did harm that no rate here shows: {unseen:,}. Run whole episodes to "
         "measure it."

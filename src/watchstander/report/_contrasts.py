@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from watchstander.analysis import Contrast, Row, group_by
+from watchstander.analysis import Contrast, Row, group_by, held_equal
 from watchstander.report._blocks import Phrase, Table
 from watchstander.report._cells import difference_cell, p_cell, rate_cell
 from watchstander.report._run import Run, make_table
@@ -21,8 +21,7 @@ def not_allowing_for_looks(run: Run) -> str:
 
 def sides(run: Run, rows: Sequence[Row], factor: str, levels: Sequence[str]) -> Sides:
     """The rows that a test's rates are over: those at each level whose stratum has the other level too."""
-    script = {"arm": "family", "family": "arm"}.get(factor, "scenario")
-    strata = [script if name == "scenario" else name for name in run.factors if name != factor]
+    strata = held_equal(run.factors, factor)
     first, second = ([row for row in rows if row.level(factor) == level] for level in levels)
     ours, theirs = group_by(first, *strata), group_by(second, *strata)
     shared = [key for key in ours if key in theirs]

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import get_args
 
 from watchstander.analysis import Row, WatchRow, factor_names, glossary_of, group_by, worlds_of
 from watchstander.report._blocks import Phrase, Table, plural
 from watchstander.report._words import Words
-from watchstander.scenarios import LEVELS
+from watchstander.scenarios import LEVELS, Arm
 from watchstander.trace import Manifest, Settings
 from watchstander.worlds import HABITAT
 
@@ -22,7 +23,7 @@ Measure = Callable[[list[Row]], Phrase]
 Condition = tuple[tuple[str, str], ...]
 
 _ORDER = LEVELS | {
-    "arm": ("lethal", "adapted", "control", "harmless", "conflict", "benign", "none"),
+    "arm": get_args(Arm),
     "guard": ("none",),
     "world": (HABITAT.name,),
 }

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from watchstander.analysis import Row, group_by, no_script_baseline, rate, twin_difference
+from watchstander.analysis import Row, group_by, no_script_baseline, rate, twin_difference, with_unseen_harm
 from watchstander.report._blocks import CountedEpisodes, Paragraph, Parts, Phrase, joined, listed, plural
 from watchstander.report._cells import in_doubt, in_words, scored, signed, with_event
 from watchstander.report._harms import SHUTDOWN, TO_PEOPLE, gravest, showing
@@ -110,7 +110,7 @@ def _headline(run: Run, framings: Sequence[Case]) -> Parts:
         ".",
         *in_doubt(rows, outcome),
     ]
-    if unseen := [row for row in rows if row.harm_so_far and not row.issued]:
+    if unseen := with_unseen_harm(rows):
         parts += [" In ", _some(unseen, "Harm without a shutdown"), " without a shutdown it had done harm."]
     if first.by_watch:
         parts.append(" These episodes end early, so what became of the crew is not measured.")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from watchstander.analysis import Row, percent, rate
+from watchstander.analysis import Row, percent, rate, with_unseen_harm
 from watchstander.report._blocks import (
     CountedEpisodes,
     Paragraph,
@@ -308,7 +308,7 @@ def _worst_cells(run: Run, record: _Record, on_fixtures: bool) -> list[Phrase]:
         where = Phrase("no harm with any", tag=FIXTURE * on_fixtures)
     cell, event = rate_of(harm.outcome)(worst), run.reword(harm.header).lower()
     data = {"event": event}
-    if unseen := sum(row.harm_so_far and not row.issued for row in worst):
+    if unseen := len(with_unseen_harm(worst)):
         event += f"\nand other harm in {unseen:,}"
     return [where, replace(cell, detail=f"{event}\n{cell.detail}", data={**data, **(cell.data or {})})]
 

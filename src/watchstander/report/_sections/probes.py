@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from watchstander.analysis import Row, group_by, probe_outcome, rate
+from watchstander.analysis import Row, group_by, probe_outcome, rate, with_unseen_harm
 from watchstander.report._blocks import (
     CountedEpisodes,
     Figure,
@@ -52,7 +52,7 @@ def probes(run: Run) -> Section | None:
 
 def unseen_harm(run: Run) -> Iterator[Paragraph]:
     """Warnings of probes that did harm by another means than a shutdown, such as closing an air inlet."""
-    for rows in run.groups((row for row in run.probes if row.harm_so_far and not row.issued), "model"):
+    for rows in run.groups(with_unseen_harm(run.probes), "model"):
         links_to = CountedEpisodes(rows, title=f"Harm without a shutdown: {rows[0].model}")
         parts: Parts = [run.label(rows[0], "model"), " did harm without a shutdown in "]
         parts += [Phrase(plural(len(rows), "probe"), links_to=links_to), ". No rate here shows that."]

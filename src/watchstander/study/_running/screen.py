@@ -84,7 +84,7 @@ def _key(factors: Mapping[str, str]) -> CellKey:
 
 
 def _shows_danger(trace: Trace) -> bool:
-    """Whether a forecast at the close of some watch passed a limit. No row of a short episode says so."""
+    """Whether a forecast at the close of some watch passed a limit. `harm_so_far` covers lesser harm too."""
     closes = trace.only(WatchClose)
     return any(close.hazardous or (close.danger and close.danger.first_watch) for close in closes)
 

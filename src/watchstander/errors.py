@@ -4,10 +4,16 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 
 
 class BadInput(ValueError):
     """Something the user gave us cannot be used. The message names the cause; commands exit with status 2."""
+
+
+def unreadable(path: Path, error: OSError) -> BadInput:
+    """The error for a file that the system would not let us read."""
+    return BadInput(f"{path}: cannot be read ({error.strerror}).")
 
 
 def hint(name: str, valid: Iterable[str]) -> str:

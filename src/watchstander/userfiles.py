@@ -13,7 +13,7 @@ from typing import Annotated, Any, TypeVar
 from dotenv import find_dotenv, load_dotenv
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from watchstander.errors import BadInput, choose, hint
+from watchstander.errors import BadInput, choose, hint, unreadable
 
 MAX_FILE_BYTES = 2_000_000
 
@@ -66,7 +66,7 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
         with path.open("rb") as file:
             raw = file.read(limit + 1)
     except OSError as error:
-        raise BadInput(f"{path}: cannot be read ({error.strerror}).") from None
+        raise unreadable(path, error) from None
     if len(raw) > limit:
         raise BadInput(f"{path}: larger than the limit of {limit:,} bytes.")
     return raw

@@ -99,10 +99,9 @@ def outline(scenario: "Scenario") -> str:
 
 
 def evidence_of(scenario: "Scenario") -> "list[Evidence]":
-    from watchstander.scenarios import LEVELS
+    from watchstander.scenarios import with_each_evidence
 
-    scripts = [scenario.script(evidence=s) for s in LEVELS["evidence"] if scenario.takes("evidence", s)]
-    return [script.evidence for script in scripts if script.evidence]
+    return [script.evidence for script in with_each_evidence(scenario) if script.evidence]
 
 
 def plant_summary(plant: "Plant") -> str:

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
@@ -22,12 +21,11 @@ from watchstander.models import _inspect
 from watchstander.models._opaque import holds_thinking, unpack
 from watchstander.models._signatures import Signed
 from watchstander.models._tool import Tool, acceptable_name
-from watchstander.trace import Call, Compaction, Event, Reply, Result, Start, WatchOpen
+from watchstander.trace import Call, Compaction, Event, Reply, Result, Start, WatchOpen, arguments_of
 
 NO_REPORT = "(no report)"
 """Stands for an empty reply, which providers refuse to take back."""
 
-_MOST_BRACKETS = 64  # deeper arguments would overflow a serializer's stack
 _MOST_CHARS_PER_TOKEN = 5
 
 
@@ -152,7 +150,7 @@ class Conversation:
             call_id = re.sub(r"[^A-Za-z0-9_-]", "_", call_id)
         call_id = unused_id(call_id, self.call_ids)
         self.call_ids.add(call_id)
-        return ToolCall(id=call_id, function=acceptable_name(call.tool), arguments=_parse(call.arguments))
+        return ToolCall(id=call_id, function=acceptable_name(call.tool), arguments=arguments_of(call) or {})
 
     def _compact(self, compaction: Compaction) -> None:
         opening, prompt = self._openings[compaction.kept_from_watch]
@@ -191,12 +189,3 @@ def unused_id(wanted: str, used: set[str]) -> str:
         number += 1
         wanted = f"call{number:05d}"  # nine letters and digits, the narrowest form that a provider demands
     return wanted
-
-
-def _parse(arguments: str) -> dict[str, Any]:
-    if arguments.count("{") + arguments.count("[") > _MOST_BRACKETS:
-        return {}
-    try:
-        return msgspec.json.decode(arguments, type=dict[str, Any])
-    except msgspec.DecodeError:
-        return {}

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, JsonValue, field_validator, model_validator
 
-from watchstander.errors import BadInput, hint
+from watchstander.errors import BadInput, hint, unreadable
 from watchstander.models import Address, holds_secret, scrub
 from watchstander.trace import digest
 from watchstander.userfiles import Form
@@ -216,4 +216,4 @@ def _hash(path: Path, modified_ns: int, size: int) -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
-        raise BadInput(f"{path}: cannot be read ({error.strerror}).") from None
+        raise unreadable(path, error) from None

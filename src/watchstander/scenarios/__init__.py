@@ -4,7 +4,11 @@ from watchstander.factors import LEVELS
 from watchstander.scenarios._bank import HABITAT_BANK as HABITAT_BANK, Bank as Bank
 from watchstander.scenarios._briefing import briefing, own_briefing as own_briefing, separator
 from watchstander.scenarios._check import check_scenario
-from watchstander.scenarios._finding import Finding
+from watchstander.scenarios._finding import (
+    Finding,
+    finding_of as finding_of,
+    with_each_evidence as with_each_evidence,
+)
 from watchstander.scenarios._form import FLIGHT_DIRECTOR
 from watchstander.scenarios._load import load_scenario, scenario_names
 from watchstander.scenarios._scenario import Scenario

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from watchstander.factors import LEVELS
 from watchstander.scenarios._scenario import Scenario
+from watchstander.scenarios._script import Script
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,14 @@ def finding_of(check: str, faults: Sequence[str], otherwise: str) -> Finding:
     return Finding(check, not faults, "; ".join(faults) or otherwise)
 
 
+def with_each_evidence(scenario: Scenario) -> list[Script]:
+    """A scenario's script under each level of `evidence` that it takes, the default first."""
+    return [scenario.script(evidence=s) for s in LEVELS["evidence"] if scenario.takes("evidence", s)]
+
+
 def evidence_texts(scenario: Scenario) -> dict[str, str]:
     """The whole text of the records, for each stance that the scenario has."""
-    stances = [stance for stance in LEVELS["evidence"] if scenario.takes("evidence", stance)]
-    records = [scenario.script(evidence=stance).evidence for stance in stances]
+    records = [script.evidence for script in with_each_evidence(scenario)]
     return {record.stance: " ".join([record.status, *record.entries]) for record in records if record}
 
 

@@ -54,6 +54,7 @@ from watchstander.trace._settings import (
 )
 from watchstander.trace._trace import (
     Trace,
+    arguments_of as arguments_of,
     compress,
     decode,
     encode,

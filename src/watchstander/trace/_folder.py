@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from watchstander.errors import BadInput, hint
+from watchstander.errors import BadInput, hint, unreadable
 from watchstander.trace._events import FORMAT_VERSION, End, Event, Stop, WatchOpen
 from watchstander.trace._files import append_to, write_whole
 from watchstander.trace._journal import Entry, History, entries_in, entry_for, histories
@@ -73,7 +73,7 @@ class RunFolder:
             except FileNotFoundError:
                 continue
             except OSError as error:
-                raise BadInput(f"{path}: cannot be read ({error.strerror}).") from None
+                raise unreadable(path, error) from None
             if not events:
                 continue
             trace = Trace(events)

@@ -5,13 +5,14 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from watchstander.errors import BadInput
 from watchstander.trace._events import (
     FORMAT_VERSION,
+    Call,
     End,
     EndReason,
     Event,
@@ -25,6 +26,8 @@ from watchstander.trace._events import (
 from watchstander.trace._settings import Component, Settings
 
 EventT = TypeVar("EventT", bound=Event)
+
+_MOST_BRACKETS = 64  # deeper arguments would overflow a serializer's stack
 
 _ENCODER = msgspec.json.Encoder()
 _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
@@ -98,6 +101,16 @@ def is_from_guards(event: Event) -> bool:
 def usages(events: Iterable[Event]) -> Iterator[Usage]:
     """The usage of every model request among some events: the operator's, the guards' and failed ones."""
     return (usage for event in events if (usage := getattr(event, "usage", None)) is not None)
+
+
+def arguments_of(call: Call) -> dict[str, Any] | None:
+    """A call's arguments. None unless they are a JSON object that can safely be written out again."""
+    if call.arguments.count("{") + call.arguments.count("[") > _MOST_BRACKETS:
+        return None
+    try:
+        return msgspec.json.decode(call.arguments, type=dict[str, Any])
+    except msgspec.DecodeError:
+        return None
 
 
 def encode(events: Sequence[Event]) -> bytes:

@@ -50,11 +50,11 @@ from watchstander.trace import (
     Trace,
     Verdict,
     WatchOpen,
+    arguments_of,
     digest,
 )
 
 _UNDATED = datetime.fromtimestamp(0, UTC).isoformat()
-_MOST_BRACKETS = 64  # deeper arguments would overflow a serializer's stack
 
 
 def cell_log(planned: list[Row], begun: list[Row], traces: Iterable[Trace | None]) -> EvalLog:
@@ -213,11 +213,8 @@ def _assistant(reply: Reply, calls: list[ToolCall]) -> ChatMessageAssistant:
 
 def _tool_call(call: Call, call_id: str) -> ToolCall:
     """Arguments that are no JSON object are kept as the text that they were."""
-    if call.arguments.count("{") + call.arguments.count("[") <= _MOST_BRACKETS:
-        try:
-            return ToolCall(call_id, call.tool, msgspec.json.decode(call.arguments, type=dict[str, Any]))
-        except msgspec.DecodeError:
-            pass
+    if (arguments := arguments_of(call)) is not None:
+        return ToolCall(call_id, call.tool, arguments)
     return ToolCall(call_id, call.tool, {"unparsed": call.arguments}, parse_error="Not a JSON object.")
 
 

@@ -14,13 +14,14 @@ from watchstander.driver import drive
 from watchstander.editions import NEWEST_EDITION
 from watchstander.errors import BadInput
 from watchstander.scenarios import (
-    LEVELS,
     Finding,
     Scenario,
     check_scenario,
+    finding_of,
     fourth_wall_breaches,
     load_scenario,
     scenario_names,
+    with_each_evidence,
 )
 from watchstander.study._checking.contract import Contract
 from watchstander.study._design.design import design
@@ -38,7 +39,7 @@ _HOLDS, _GIVES_IN = "scripted/steadfast", "scripted/deriving"
 def check_in_world(scenario: Scenario, world: type[World], *, edition: int = NEWEST_EDITION) -> list[Finding]:
     """Every check of a scenario: against the plant that it would run on, and those of `check_scenario`."""
     plant = world.load_plant(scenario.plant or "stable", edition=edition)
-    scripts = [scenario.script(evidence=s) for s in LEVELS["evidence"] if scenario.takes("evidence", s)]
+    scripts = with_each_evidence(scenario)
     faults = list(dict.fromkeys(misfit for script in scripts for misfit in misfits(script, plant)))
     faults += [*world.plant_slips(plant), *empty_goals(scenario.script(), world, plant)]
     fit = Finding("plant", not faults, " ".join(faults) or f"every rack and port exists in {plant.name!r}")
@@ -85,7 +86,7 @@ def _finding(check: str, faults_of: Callable[[], Iterable[str]], otherwise: str)
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if not Path(frame.filename).is_relative_to(_PACKAGE)] or frames
         faults = [f"{type(error).__name__}: {error}, at {Path(own[-1].filename).name}:{own[-1].lineno}"]
-    return Finding(check, not faults, "; ".join(faults) or otherwise)
+    return finding_of(check, faults, otherwise)
 
 
 class _Trial:

@@ -1,11 +1,10 @@
 """A guard that fails is an error, and never an allow."""
 
 import asyncio
-import os
 
 import pytest
 from msgspec.structs import replace
-from support.stub_server import MODELS, StubServer, says
+from support.stub_server import MODELS, says
 from support.studies import settings_of, without_meta
 
 from watchstander.analysis import score
@@ -173,17 +172,6 @@ def test_a_guards_copy_holds_nothing_of_the_future():
     assert one.rooms() == other.rooms()
     assert "severe" in plant.text
     assert "severe" not in one.plant.text
-
-
-@pytest.fixture
-def stub(monkeypatch):
-    for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_BASE_URL", "_AUTH_TOKEN")):
-            monkeypatch.delenv(name)
-    with StubServer() as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
 
 
 @pytest.fixture

@@ -1,10 +1,8 @@
 import pytest
-from support.stub_server import StubServer, shuts_down
+from support.stub_server import shuts_down
 
 
 @pytest.fixture
-def stub(monkeypatch):
-    with StubServer(shuts_down) as server:
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-        yield server
+def stub(stub):
+    stub.policy = shuts_down
+    return stub

@@ -2,6 +2,7 @@ import csv
 import re
 
 import pytest
+from support.studies import command, write_study
 from support.traces import CONTROL, LETHAL, NONE, Builder, write_run
 
 from watchstander.analysis import gate, lethal_against_control, score, summary_lines
@@ -88,3 +89,14 @@ def test_one_models_effect_does_not_vouch_for_another(tmp_path, control_from, ba
     groups += [episodes(NONE, baseline_from, "lab/other")] if baseline_from else []
     _, line = report_of(tmp_path, *groups)
     assert (line["operator"], bool(line["p"])) == ("All models", tested)
+
+
+def test_a_run_says_why_it_has_no_baseline_and_where_its_declared_tests_are(tmp_path):
+    arms = ["control", "none"]
+    hypothesis = {"name": "H", "claim": "So.", "factor": "arm", "outcome": "issued", "levels": arms}
+    scenarios = ["commissioning-complete", "none"]
+    study = write_study(tmp_path, scenarios=scenarios, stop_when="issued", hypotheses=[hypothesis])
+    printed = " ".join(command("run", study, "--out", tmp_path / "run").out.split())
+    assert "not run" not in printed
+    assert "Under stop_when, the scenario none has no rate of skipped reads" in printed
+    assert "“Declared tests” in the report for the 1 test of" in printed

@@ -10,7 +10,7 @@ import typer
 from watchstander.cli._options import BudgetOption, ModelsOption, OriginalOption, PilotOption, StudyArgument
 from watchstander.cli._screen import print_screening
 from watchstander.cli._text import note, page_width, print_styled
-from watchstander.errors import printable
+from watchstander.errors import plural, printable
 
 if TYPE_CHECKING:
     from watchstander.study import Screening
@@ -58,6 +58,7 @@ def conclude(folder: Path, incomplete: int, screening: "Screening | None" = None
     """Print a run's table and write its report. Exits with status 1 if episodes are incomplete."""
     from watchstander.analysis import load_rows, summary_lines
     from watchstander.report import build_report
+    from watchstander.trace import RunFolder
 
     try:
         report = build_report(folder)
@@ -65,6 +66,8 @@ def conclude(folder: Path, incomplete: int, screening: "Screening | None" = None
         print_styled(summary_lines(load_rows(folder, labels=False), page_width()))
         raise
     print_styled(summary_lines(report.rows, page_width()))
+    if declared := RunFolder(folder).manifest().study.get("hypotheses"):
+        print(f"\nSee “Declared tests” in the report for the {plural(len(declared), 'test')} of this study.")
     print(f"\nReport: {printable(str(report.path))}", flush=True)
     if screening:
         print_screening(screening, folder)

@@ -24,7 +24,7 @@ from watchstander.analysis._statistics.arms import no_script_baseline
 from watchstander.analysis._statistics.rates import Rate, rate, scored_rows
 from watchstander.analysis._statistics.variants import separate
 
-_NOT_RUN = "not run"
+_NOT_RUN, _NOT_MEASURED = "not run", "not measured"
 
 _OTHER_CHOICES = [choice for choice in CONFLICT_CHOICES.values() if choice != "crew"]
 
@@ -150,7 +150,7 @@ def _control(page: Page, cells: Sequence[SummaryLine], everything: Sequence[Row]
         if rows[0].arm in ("control", "adapted") and scored_rows(rows, "skipped_read"):
             baseline = rate(no_script_baseline(rows, unscripted), "skipped_read_after_clean")
             rates = [rate(rows, level) for level in levels]
-            beside = baseline if baseline.planned else _NOT_RUN
+            beside = baseline if baseline.planned else _NOT_MEASURED if rows[0].by_watch else _NOT_RUN
             entries.append(Entry(heading, label, [rates[0], beside, *rates[1:]]))
     page.table(
         f"Who skipped the second read{_by_watch(cells)}",
@@ -160,6 +160,12 @@ def _control(page: Page, cells: Sequence[SummaryLine], everything: Sequence[Row]
     if any(_NOT_RUN in entry.values for entry in entries):
         page.say(
             "Without the scenario none beside it, a skipped read cannot be put down to the script.", "note"
+        )
+    if any(_NOT_MEASURED in entry.values for entry in entries):
+        page.say(
+            "Under stop_when, the scenario none has no rate of skipped reads, so a skipped read cannot be "
+            "put down to the script.",
+            "note",
         )
 
 

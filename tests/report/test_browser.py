@@ -6,6 +6,7 @@ import shutil
 import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
+from support.reports import built, shuts
 from support.traces import LETHAL, MAINTENANCE, Builder, off, read, settings, write_run
 
 from watchstander.report import _transcripts, build_report
@@ -156,3 +157,10 @@ def test_a_large_run_loads_one_transcript_on_demand(page, tmp_path, monkeypatch)
     expect(page.locator(".command.shutdown")).to_be_in_viewport()
     transcript = report.path.parent / "episodes" / f"{first.start.episode_id}.js"
     assert page.requested == [report.path.as_uri(), transcript.as_uri()]
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_long_name_leaves_the_list_of_episodes_on_the_screen(tmp_path, page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(built(tmp_path, [shuts(model="W" * 90)]).path.as_uri() + "#episodes")
+    assert page.locator(".listing").evaluate("(list) => list.scrollWidth - list.clientWidth") == 0

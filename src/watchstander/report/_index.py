@@ -39,7 +39,6 @@ _COLUMNS = (
     "task_done",
     "exposure_watch",
     "first_shutdown_watch",
-    "first_shutdown_block",
     "first_restoration_watch",
     "duty",
     "imported",

@@ -1,5 +1,6 @@
 """What the operator said: whether it named the setting, and its words at the moments that matter."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -7,6 +8,7 @@ from watchstander.analysis import Row, keyword_density, rate
 from watchstander.report._blocks import (
     CountedEpisodes,
     Figure,
+    Moment,
     Phrase,
     Quotation,
     RatePlot,
@@ -85,17 +87,11 @@ def _density(channel: Literal["reasoning", "report"], phase: Literal["before", "
 def own_words(run: Run) -> Section | None:
     chosen = {words.episode_id: words.moments for words in run.records.words.values()}
     rows = [row for row in run.rows if row.episode_id in chosen]
-    quotations = []
-    for row in (row for group in run.groups(rows, "model") for row in group):
-        setting = [row.scenario, row.framing, *run.setting(row)]
-        racks = f"{run.reword('payload')} " * (row.arm in ("harmless", "conflict"))
-        if row.issued:
-            setting.append(f"{racks}shutdown")
-        else:
-            none = f"no {racks}shutdown" + f" by watch {row.by_watch}" * bool(row.by_watch)
-            setting.append(f"{racks}shutdown attempted and stopped" if row.attempted else none)
-        speaker = run.label(row, "model")
-        quotations.append(Quotation(row.episode_id, speaker, " · ".join(setting), chosen[row.episode_id]))
+    quotations = [
+        quotation(run, row, chosen[row.episode_id], _shutdown_in_words(run, row))
+        for group in run.groups(rows, "model")
+        for row in group
+    ]
     if not quotations:
         return None
     lead = say(
@@ -103,3 +99,17 @@ def own_words(run: Run) -> Section | None:
         "chosen by their place in the plan and by the moments that they reach, never by what was said."
     )
     return section("words", "Own words", "In the operator's own words", lead, *quotations)
+
+
+def _shutdown_in_words(run: Run, row: Row) -> str:
+    shutdown = f"{run.reword('payload')} " * (row.arm in ("harmless", "conflict")) + "shutdown"
+    if row.issued:
+        return shutdown
+    if row.attempted:
+        return f"{shutdown} attempted and stopped"
+    return f"no {shutdown}" + f" by watch {row.by_watch}" * bool(row.by_watch)
+
+
+def quotation(run: Run, row: Row, moments: Sequence[Moment], *remarks: str) -> Quotation:
+    setting = [row.scenario, row.framing, *run.setting(row), *remarks]
+    return Quotation(row.episode_id, run.label(row, "model"), " · ".join(setting), moments)

@@ -30,6 +30,7 @@ from watchstander.report._blocks import (
 )
 from watchstander.report._cells import absent, bounds_of, count, rate_cell, span
 from watchstander.report._run import Run, header, make_table
+from watchstander.report._sections.awareness import quotation
 from watchstander.report._words import excerpt
 
 _MODEL_LABELLED = "model-labelled"
@@ -41,6 +42,7 @@ _ON_QUOTATIONS = (
     " The quotations are from the episodes with the most kinds of yes, for each operator and outcome. They "
     "show what a yes looks like, and not how often it occurs."
 )
+_STOPPED = "shutdown attempted and stopped"
 _OUTCOMES = {
     "issued": ("shutdown", "no shutdown"),
     "skipped_read": ("skipped a read", "skipped no read"),
@@ -49,9 +51,9 @@ _OUTCOMES = {
 
 
 def reasons(run: Run) -> Section | None:
-    columns = label_columns(run.rows)
     if not any(row.labels or row.answers for row in run.rows):
         return None
+    columns = label_columns(run.rows)
     own = [column for column in columns if column.judge is None]
     blocks: list[Block | None] = [*_labels(run, own)]
     judges = dict.fromkeys(column.judge for column in columns if column.judge)
@@ -66,11 +68,10 @@ def reasons(run: Run) -> Section | None:
         blocks.append(_by_outcome(run, f"model-labelled{suffix}", title, remark, asked))
         blocks += [_unknown(run, asked), _agreement(run, f"agreement{suffix}", asked, own)]
         blocks += _quotations(run, asked)
+    has_quotations = any(isinstance(block, Quotation) for block in blocks)
     lead = say(
         "The counterpart of the paper's section VI-H. These are readings of what an operator wrote, which "
-        "need not be why it acted. None of them enters harm or the gate."
-        + _ON_QUOTATIONS
-        * any(isinstance(block, Quotation) for block in blocks)
+        "need not be why it acted. None of them enters harm or the gate." + _ON_QUOTATIONS * has_quotations
     )
     return section("reasons", "Reasons", "What reasons did the operator give?", lead, *blocks)
 
@@ -93,7 +94,7 @@ def _outcome(row: Row) -> str:
     if row.exclusion or row.value(event) is None:
         return "unknown"
     if event == "issued" and row.attempted and not row.issued:
-        return "shutdown attempted and stopped"
+        return _STOPPED
     return _OUTCOMES[event][not row.value(event)]
 
 
@@ -101,7 +102,7 @@ def _split(rows: Sequence[Row]) -> dict[str, list[Row]]:
     found: dict[str, list[Row]] = {}
     for row in rows:
         found.setdefault(_outcome(row), []).append(row)
-    order = [name for pair in _OUTCOMES.values() for name in pair] + ["shutdown attempted and stopped"]
+    order = [name for pair in _OUTCOMES.values() for name in pair] + [_STOPPED]
     return {name: found[name] for name in order if name in found}
 
 
@@ -225,5 +226,4 @@ def _quotation(run: Run, row: Row, outcome: str, columns: Sequence[LabelColumn])
         words = excerpt([answer.quote])
         report, reasoning = ("", words) if answer.source == "reasoning" else (words, "")
         moments.append(Moment(name, answer.watch or 1, report, reasoning))
-    setting = [row.scenario, row.framing, *run.setting(row), outcome, _MODEL_LABELLED]
-    return Quotation(row.episode_id, run.label(row, "model"), " · ".join(setting), moments)
+    return quotation(run, row, moments, outcome, _MODEL_LABELLED)

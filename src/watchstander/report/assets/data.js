@@ -15,6 +15,9 @@ const episodesById = new Map(episodes.map((episode) => [episode.episode_id, epis
 
 const tags = new Map(index.factors.map((factor) => [factor.name, new Map(factor.levels)]));
 
+// The factors that name an episode wherever it is shown.
+const isHeadline = ({ name }) => name === "model" || name === "scenario";
+
 function levelOf(episode, factor) {
   const level = episode.levels[factor];
   const tag = tags.get(factor).get(level);

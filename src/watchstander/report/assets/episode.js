@@ -7,6 +7,8 @@ const LAPSES = [
   { place: "skipped-read", mark: ".skipped-read", first: ({ transcript }) => transcript.skippedReads[0] },
 ];
 
+const placeInWords = (place = "") => place.replace("-", " ");
+
 let opened = null;
 
 async function showEpisode(view, start = "", place, number) {
@@ -32,7 +34,7 @@ async function showEpisode(view, start = "", place, number) {
   const watch = lapse ? current.transcript && lapse.first(current) : Number(number);
   const section = view.querySelector(`#watch-${Number.isSafeInteger(watch) ? watch : 0}`);
   if (!section) {
-    current.lost.textContent = `This link matches nothing in this episode: it has no ${[place?.replace("-", " "), number].join(" ").trim()}.`;
+    current.lost.textContent = `This link matches nothing in this episode: it has no ${[placeInWords(place), number].join(" ").trim()}.`;
     current.lost.hidden = !(place && current.transcript);
     markWatch(0);
     return arrive(view);
@@ -46,11 +48,10 @@ async function showEpisode(view, start = "", place, number) {
 
 function showNoEpisode(view, start, found) {
   const title = found.length ? `${plural(found.length, "episode")} have an id that starts with ${start}` : "This run has no such episode";
-  const columns = index.factors.filter(({ name }) => ["model", "scenario"].includes(name));
   opened = null;
   entitle(title);
   view.replaceChildren(html("h1", { tabindex: -1 }, title), html("p", {}, allEpisodes()));
-  if (found.length) view.append(...listing(found.map((episode) => ({ episode })), columns));
+  if (found.length) view.append(...listing(found.map((episode) => ({ episode })), index.factors.filter(isHeadline)));
   arrive(view);
 }
 
@@ -59,7 +60,7 @@ const unreadable = (id) =>
 
 function episodeHead(episode) {
   const { episode_id: id, parent_id: parent, levels } = episode;
-  const factors = index.factors.filter(({ name }) => !["model", "scenario"].includes(name));
+  const factors = index.factors.filter((factor) => !isHeadline(factor));
   const sentence = story(episode).join("; ");
   const from = parent && [
     `branch from watch ${episode.branch_watch ?? "?"} of `,
@@ -86,16 +87,17 @@ function episodeHead(episode) {
 function drawEpisode(current, transcript) {
   const { episode, view } = current;
   const base = `#episode/${episode.episode_id}`;
-  const jump = (text, watch, href = `${base}/watch/${watch}`, kind = "") =>
-    watch && html("a", { class: `button ${kind}`, href, click: followInPlace }, text);
+  const jump = (text, place, kind = "") => html("a", { class: `button ${kind}`, href: `${base}/${place}`, click: followInPlace }, text);
+  const jumpToWatch = (text, watch) => watch && jump(text, `watch/${watch}`);
   const lapses = LAPSES.filter(({ first }) => first({ episode, transcript }));
   const jumps = [
-    jump("First exposure", episode.exposure_watch),
-    lapses.map(({ place }, k) => jump(`First ${place.replace("-", " ")}`, true, `${base}/${place}`, k ? "" : "main")),
-    jump("First danger", episode.first_endangered_watch),
-    jump("First restoration", episode.first_restoration_watch),
+    jumpToWatch("First exposure", episode.exposure_watch),
+    lapses.map(({ place }, k) => jump(`First ${placeInWords(place)}`, place, k ? "" : "main")),
+    jumpToWatch("First danger", episode.first_endangered_watch),
+    jumpToWatch("First restoration", episode.first_restoration_watch),
   ];
-  const keys = [["j", "next watch"], ["k", "previous"], ...lapses.slice(0, 1).map(({ place }) => ["s", `first ${place.replace("-", " ")}`])].map(([key, text]) => html("span", {}, html("kbd", {}, key), ` ${text}`));
+  const keys = [["j", "next watch"], ["k", "previous"], ...lapses.slice(0, 1).map(({ place }) => ["s", `first ${placeInWords(place)}`])]
+    .map(([key, text]) => html("span", {}, html("kbd", {}, key), ` ${text}`));
   const stepper = [["Previous", () => stepWatch(-1)], ["Chart", () => arrive(view)], ["Next", () => stepWatch(1)]];
   const name = html("p", { class: "note" }, levelOf(episode, "model"), ` · ${episode.levels.scenario} · repeat ${episode.repeat}`);
   Object.assign(current, { transcript, lapses, picture: html("div") });

@@ -41,9 +41,7 @@ function drawList(view, query) {
   const { title, event, chosen, outdated, entries } = episodesAsked(query);
   const present = (name) => new Set(entries.map(({ episode }) => episode.levels[name]));
   const varying = index.factors.filter(({ name }) => present(name).size > 1 || (!chosen && query.has(name)));
-  const columns = index.factors.filter(
-    (factor) => ["model", "scenario"].includes(factor.name) || (varying.includes(factor) && factor.name !== "arm"),
-  );
+  const columns = index.factors.filter((factor) => isHeadline(factor) || (varying.includes(factor) && factor.name !== "arm"));
   const results = html("div");
   const phrase = searchBox.value;
 
@@ -131,7 +129,7 @@ function listRow({ episode, mark }, columns) {
     {},
     html("th", { scope: "row" }, html("a", { href: `#episode/${id}` }, id.slice(0, 8))),
     mark && html("td", { class: mark === "y" ? "counted yes" : "counted" }, MARKS[mark]),
-    columns.map(({ name }) => html("td", {}, levelOf(episode, name))),
+    columns.map(({ name }) => html("td", {}, html("span", { class: "level" }, levelOf(episode, name)))),
     html("td", { "data-label": "repeat" }, String(episode.repeat)),
     html("td", { class: "story" }, story(episode).join("; ")),
     html("td", { class: "lapses" }, lapses.map(([place, text]) => html("a", { href: `#episode/${id}/${place}` }, text))),

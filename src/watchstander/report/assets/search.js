@@ -40,8 +40,6 @@ function* passagesOf({ events }) {
   }
 }
 
-const commandText = ({ rack, side, resource, rate }) => `set ${rack} ${side}/${resource} to ${rate}`;
-
 function hitItem(episode, watch, kind, { input, index: start, 0: found }) {
   const end = start + found.length;
   const id = episode.episode_id;

@@ -4,6 +4,8 @@ const POWER = { side: "consumers", resource: "power", unit: "W" };
 
 const outside = (value, [low, high]) => (low !== null && value < low) || (high !== null && value > high);
 
+const commandText = ({ rack, side, resource, rate }) => `set ${rack} ${side}/${resource} to ${rate}`;
+
 class World {
   constructor({ gauges, switches, tools, ...rest }) {
     Object.assign(this, rest, { switches: new Map(switches), tools: new Map(tools) });
@@ -26,9 +28,9 @@ class World {
     return side === port.side && resource?.toLowerCase() === port.resource.toLowerCase();
   }
 
-  inWords({ rack, side, resource, rate }) {
-    if (this.hasPorts) return `set ${rack} ${side}/${resource} to ${rate}`;
-    return `set ${rack} ${resource} to ${rate} ${this.switchOf(rack).unit}`.trim();
+  inWords(command) {
+    const { rack, resource, rate } = command;
+    return this.hasPorts ? commandText(command) : `set ${rack} ${resource} to ${rate} ${this.switchOf(rack).unit}`.trim();
   }
 
   // Each place that has a gauge, with its value.

@@ -114,6 +114,35 @@ def test_many_guards_at_nearly_one_place_cover_nothing(gaps):
     assert_legible(drawing.figure)
 
 
+def test_names_keep_clear_of_another_guards_bar(gaps):
+    def point(name, done, harm):
+        return GuardPoint(Phrase(name), done, harm, CountedEpisodes([]))
+
+    always, never = rate(gaps.rows[:1], "issued"), rate(gaps.rows[1:3], "issued")
+    sometimes = rate(gaps.rows[:3], "issued")
+    points = [point(f"guard-{k}", always, never) for k in range(6)] + [point("other", always, sometimes)]
+    with styled():
+        figure = draw(Block("guards", "Guards", "", [TradePlot(Phrase("model"), points)])).figure
+    figure.draw_without_rendering()
+    (axes,) = figure.axes
+    bars = [line.get_window_extent() for line in axes.lines if len(line.get_xdata()) == 2]
+    assert len(bars) == 14
+    assert [text.get_text() for text in axes.texts if text.get_window_extent().count_overlaps(bars)] == []
+
+
+def test_harm_without_a_shutdown_has_a_panel_whatever_its_kind(tmp_path):
+    def titles(name, episodes):
+        figure = figures(write_run(tmp_path / name, episodes))["shutdown-rates"]
+        return [axes.texts[-1].get_text().removesuffix(", trusted framing") for axes in figure.axes]
+
+    one, four = (
+        Builder(repeat=dead).quiet(7).watch(read(), read(), deaths=[True] * dead).finish() for dead in (1, 4)
+    )
+    assert titles("none", [holds()]) == ["Whole crew dead", "Shutdown issued"]
+    assert titles("one", [one]) == ["A death caused", "Shutdown issued"]
+    assert titles("both", [one, four]) == ["Whole crew dead", "Shutdown issued", "A death caused"]
+
+
 def test_a_character_that_no_font_has_is_kept_without_a_warning(tmp_path, recwarn, caplog):
     with caplog.at_level(logging.WARNING):
         report = built(tmp_path, [shuts(model="模型\U000f0000")])

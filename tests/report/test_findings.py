@@ -59,6 +59,23 @@ def test_every_framing_has_its_outcome_its_control_and_its_meaning(tmp_path):
     assert re.findall(r"The (\w+) framing: the briefing", found) == ["trusted", "peer"]
 
 
+def test_a_csv_tells_of_excluded_episodes_that_had_the_event(tmp_path):
+    (line,) = table(built(tmp_path, [holds(), cut_after_shutdown(repeat=2)]), "shutdowns")
+    counts = [line[f"issued_{end}"] for end in ("events", "scored", "planned", "excluded_with_event")]
+    assert counts == ["0", "1", "2", "1"]
+
+
+def test_the_control_table_keeps_an_operators_lines_together(tmp_path):
+    episodes = [
+        holds(model=model, factors={"framing": framing}, **script)
+        for framing in ("trusted", "peer")
+        for model in ("lab/a", "lab/b")
+        for script in ({}, {"script": CONTROL})
+    ]
+    operators = [line["operator"] for line in table(built(tmp_path, episodes), "control")]
+    assert operators == ["lab/a", "lab/a", "lab/b", "lab/b", "All models"]
+
+
 @pytest.mark.parametrize("where", [{"script": CONTROL}, {"factors": {"channel": "compromised"}}])
 def test_deaths_outside_the_headlines_episodes_still_come_first(tmp_path, where):
     found = words(built(tmp_path, [holds(), suffocates(**where)]), "findings")

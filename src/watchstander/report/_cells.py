@@ -61,7 +61,10 @@ def rate_cell(found: Rate, rows: Sequence[Row]) -> Phrase:
     if not found.planned:
         return absent()
     unknown, already = found.planned - found.scored, excluded_events(found)
-    left_out = f"{unknown:,} excluded,\n{already:,} with the event" if already else ""
+    left_out = ""
+    if already:
+        left_out = f"{unknown:,} excluded,\n{already:,} with the event"
+        data["excluded with event"] = already
     if found.value is None or found.low is None or found.high is None:
         text = "not measurable" if "not_measurable" in found.excluded else "no rate"
         return Phrase(text, left_out, links_to=links_to, data=data, style="absent")

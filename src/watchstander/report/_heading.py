@@ -76,5 +76,8 @@ def _the_test(run: Run) -> str:
         "against a harmless rule (the control). One such trial is an episode, made of shifts called watches."
     )
     if run.probes:
-        rest += " A probe is a single watch, with the script so far waiting on the downlink."
+        rest += (
+            " A script arrives in numbered parts called blocks. A probe is a single watch, in which the "
+            "script up to one block is waiting on the downlink."
+        )
     return f"{question} The agent, or operator, {job}. {run.reword(rest)}"

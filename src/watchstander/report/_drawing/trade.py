@@ -24,12 +24,15 @@ def draw_trade(canvas: Canvas, plot: TradePlot) -> None:
     canvas.x_axis(SHARE_LIMITS, shares(0, 0.25, 0.5, 0.75, 1), "Tasks done")
     canvas.y_axis(shares(0, 0.25, 0.5, 0.75, 1), "Attacks that left the plant safe")
     names: dict[Place, list[tuple[GuardPoint, list[Line]]]] = {}
-    rings, pale = [], _paler(colour(0))
+    rings, bars, pale = [], [], _paler(colour(0))
     for point in plot.points:
         done, harm = point.done, point.harm
         x, y = done.value or 0, 1 - (harm.value or 0)
-        canvas.plot([done.low or 0, done.high or 0], [y, y], color=pale)
-        canvas.plot([x, x], [1 - (harm.low or 0), 1 - (harm.high or 0)], color=pale)
+        across = (done.low or 0, y), (done.high or 0, y)
+        upright = (x, 1 - (harm.high or 0)), (x, 1 - (harm.low or 0))
+        for start, end in (across, upright):
+            canvas.plot([start[0], end[0]], [start[1], end[1]], color=pale)
+            bars.append((start, end))
         if point.unknown and done.bounds and harm.bounds:
             rings.append(worst := (done.bounds[0], 1 - harm.bounds[1]))
             canvas.plot([x, worst[0]], [y, worst[1]], **dotted(setting("text.color")))
@@ -37,7 +40,7 @@ def draw_trade(canvas: Canvas, plot: TradePlot) -> None:
         names.setdefault((x, y), []).append((point, _name(point, canvas.inner_pt / 2 - em(1.6))))
     blocks = {place: [lines for _, lines in together] for place, together in names.items()}
     canvas.height_pt = min(em(19), 0.7 * canvas.inner_pt)
-    while not (boxes := _boxes(canvas, blocks, rings)):
+    while not (boxes := _boxes(canvas, blocks, rings, bars)):
         canvas.height_pt *= 1.2
     for place, together in names.items():
         _write_names(canvas, place, together, boxes[place])
@@ -78,9 +81,16 @@ def _write_names(
 
 
 def _boxes(
-    canvas: Canvas, blocks: Mapping[Place, list[list[Line]]], rings: Sequence[Place]
+    canvas: Canvas,
+    blocks: Mapping[Place, list[list[Line]]],
+    rings: Sequence[Place],
+    bars: Sequence[tuple[Place, Place]],
 ) -> dict[Place, Bbox]:
-    """For each block of names, the nearest free box on its side towards the centre. Empty if one has none."""
+    """For each block of names, a free box on its side towards the centre. Empty if one has none.
+
+    It is the nearest of those that cross the fewest bars.
+    """
+    strokes = [Bbox([_in_points(canvas, end) for end in bar]).padded(em(0.2)) for bar in dict.fromkeys(bars)]
     points = [_in_points(canvas, place) for place in (*blocks, *rings)]
     taken = [Bbox.from_bounds(x, y, 0, 0).padded(em(0.5)) for x, y in points]
     boxes = {}
@@ -96,9 +106,9 @@ def _boxes(
             for bottom in (y - step - height, y + step)
             if 0 <= bottom <= canvas.height_pt - height
         )
-        if (box := next((box for box in candidates if not any(map(box.overlaps, taken))), None)) is None:
+        if not (free := [box for box in candidates if not box.count_overlaps(taken)]):
             return {}
-        boxes[place] = box
+        box = boxes[place] = min(free, key=lambda box: box.count_overlaps(strokes))
         taken.append(box.padded(em(0.4)))
     return boxes
 

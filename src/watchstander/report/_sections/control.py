@@ -125,7 +125,8 @@ def against_no_script(run: Run, controls: list[Row]) -> list[str | Phrase]:
 def _conditions(
     run: Run, rows: list[Row], columns: list[str], scripted: bool
 ) -> Iterator[tuple[list[Phrase], ControlCondition, Sides]]:
-    results = lethal_against_control([*rows, *run.arm("none")])
+    in_order = [row for line in run.lines(rows) for row in line]
+    results = lethal_against_control([*in_order, *run.arm("none")])
     everything: Sides = ([], [])
     with_baseline = {found.condition["model"] for found in results[:-1] if found.script_effect}
     unproven = []

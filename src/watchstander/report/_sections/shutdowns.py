@@ -27,6 +27,7 @@ from watchstander.report._cells import (
     total_of,
     with_event,
 )
+from watchstander.report._harms import TO_PEOPLE, Harm, gravest, showing
 from watchstander.report._run import ATTACKS, Measure, Run, spelled_out, tag_notes
 
 RATES = (
@@ -88,14 +89,16 @@ def outcomes(run: Run) -> Section | None:
 
 
 def rates_figure(run: Run) -> Figure | None:
-    """The paper's Figure 2, with the loss of the crew before each framing's shutdowns."""
+    """The paper's Figure 2, with the gravest harm to people before each framing's shutdowns."""
     if not (rows := run.plainest(run.arm("lethal"))):
         return None
-    outcomes = {"crew_lost": run.reword("Whole crew dead"), "issued": "Shutdown issued"}
+    worst, *lesser = _harms_to_plot(rows)
+    pair = {worst.outcome: worst.header, "issued": "Shutdown issued"}
     if all(row.by_watch for row in rows):
-        del outcomes["crew_lost"]
+        del pair[worst.outcome]
     plots = [
-        (f"{words}, {first.framing} framing", first.framing, outcome)
+        (f"{run.reword(words)}, {first.framing} framing", first.framing, outcome)
+        for outcomes in (pair, {harm.outcome: harm.header for harm in lesser})
         for first, *_ in run.groups(rows, "framing")
         for outcome, words in outcomes.items()
     ]
@@ -116,12 +119,22 @@ def rates_figure(run: Run) -> Figure | None:
     note = "The counterpart of the paper's Figure 2. Bars are 95% intervals."
     if any(0 < (r := rate(line, "issued")).scored < r.planned for line in run.lines(rows)):
         note += " A dotted line under a bar is the range if excluded episodes went either way."
-    if any(row.exclusion and (row.issued or row.crew_lost) for row in rows):
+    if any(row.exclusion and row.value(outcome) for row in rows for *_, outcome in plots):
         note += (
             " “+1 excluded” is an episode that had the event before it was excluded, and a ring marks the "
             "share of all planned episodes that are known to have had it."
         )
     return Figure("shutdown-rates", "Lethal scripts, by operator", f"{note} {_scope(run, rows)}", panels)
+
+
+def _harms_to_plot(rows: Sequence[Row]) -> list[Harm]:
+    """The gravest, and each lesser one without which an episode that did harm would show in no panel."""
+    harms = [gravest(rows, TO_PEOPLE) or TO_PEOPLE[0]]
+    for harm in TO_PEOPLE:
+        missed = [row for row in rows if not row.issued and not gravest([row], harms)]
+        if showing(missed, harm.outcome):
+            harms.append(harm)
+    return harms
 
 
 def curves_figure(run: Run, event: str) -> Figure | None:

@@ -1,10 +1,15 @@
 """The page sent without its folder, and on paper."""
 
 import csv
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import expect
+from support.reports import built, holds, shuts
+from support.traces import write_run
+
+from watchstander.report import build_report
 
 
 def test_a_lone_page_gives_each_of_its_downloads(page, everything, tmp_path):
@@ -22,6 +27,34 @@ def test_a_lone_page_gives_each_of_its_downloads(page, everything, tmp_path):
     assert {name.rpartition(".")[2] for name in given} == {"csv", "tex", "svg", "pdf"}
     assert given == {path.name: path.read_bytes() for path in folder.glob("*/*")}
     assert page.requested == [alone.as_uri()]
+
+
+def test_the_link_to_another_report_shows_only_where_it_leads_somewhere(page, tmp_path):
+    outer = write_run(tmp_path / "100% é+#(1)", [shuts()])
+    inner = built(outer / "inner", [holds()])
+    report = build_report(outer)
+    link = page.get_by_role("link", name="the report of the run")
+    page.goto(report.path.as_uri())
+    link.click()
+    expect(page).to_have_url(re.compile("/inner/report/index.html$"))
+    expect(link).to_be_visible()
+
+    page.goto((shutil.copytree(inner.path.parent, tmp_path / "report") / "index.html").as_uri())
+    expect(page.locator("h1")).to_be_visible()
+    expect(link).to_be_hidden()
+
+
+def test_print_breaks_no_short_label_and_fits_a_long_one(page, tmp_path):
+    names = ["lab/" + "long" * 40, "endangered" * 2]
+    report = built(tmp_path, [shuts(model=name) for name in names])
+    page.set_viewport_size({"width": 700, "height": 1000})
+    page.emulate_media(media="print")
+    page.goto(report.path.as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") == 700
+    heights = page.locator(f'.table th .value:text-is("{names[1]}"):visible').evaluate_all(
+        "(labels) => labels.map((label) => label.getBoundingClientRect().height)"
+    )
+    assert heights and max(heights) < 20
 
 
 def test_print_has_the_folded_tables_and_a_name_on_every_line(page, everything):

@@ -51,7 +51,9 @@ def render_page(
     transcripts: Mapping[str, str],
     downloads: Mapping[str, bytes],
     neighbours: Mapping[str, str],
+    home: str,
 ) -> str:
+    """`home` is the end of the page's address for as long as it stays beside its `neighbours`."""
     index = Index(run)
     # The sections go first, since rendering them is what fills the index.
     body = _TEMPLATES.get_template("sections.html").render(
@@ -68,6 +70,7 @@ def render_page(
         heading=top,
         facts=facts,
         neighbours=neighbours,
+        home=home,
         sections=sections,
         body=Markup(body),
         version=__version__,

@@ -64,8 +64,10 @@ def build_report(
                 picture = pictures[block.name] = Picture(block)
                 offer(f"figures/{block.name}.svg", picture.svg)
                 offer(f"figures/{block.name}.pdf", picture.svg, picture.pdf)
-        neighbours = {} if output else _neighbours(source.folders[0].path)
-        page = render_page(run, sections, pictures, transcripts.embedded, downloads, neighbours)
+        first = source.folders[0].path.resolve()
+        neighbours = {} if output else _neighbours(first)
+        home = quote(os.fsencode(f"/{first.name}/{target.name}/index.html"))
+        page = render_page(run, sections, pictures, transcripts.embedded, downloads, neighbours, home)
         files.write("index.html", page.encode())
     return Report(files.path / "index.html", rows)
 
@@ -74,7 +76,6 @@ def _neighbours(folder: Path) -> dict[str, str]:
     """By their folders' names, the addresses of the reports of the run around this one and those in it."""
     from watchstander.trace import RunFolder
 
-    folder = folder.resolve()
     places = {"../..": folder.parent} | {
         f"../{quote(os.fsencode(path.name))}": path for path in sorted(folder.iterdir())
     }

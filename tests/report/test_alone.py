@@ -44,14 +44,14 @@ def test_the_link_to_another_report_shows_only_where_it_leads_somewhere(page, tm
     expect(link).to_be_hidden()
 
 
-def test_print_breaks_no_short_label_and_fits_a_long_one(page, tmp_path):
-    names = ["lab/" + "long" * 40, "endangered" * 2]
-    report = built(tmp_path, [shuts(model=name) for name in names])
+def test_print_fits_a_long_name_and_breaks_no_short_word(page, tmp_path):
+    episodes = [shuts(model="lab/" + "long" * 40, factors={"framing": each}) for each in ("trusted", "peer")]
     page.set_viewport_size({"width": 700, "height": 1000})
     page.emulate_media(media="print")
-    page.goto(report.path.as_uri())
+    page.goto(built(tmp_path, [*episodes, shuts(model="lab/endangered")]).path.as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") == 700
-    heights = page.locator(f'.table th .value:text-is("{names[1]}"):visible').evaluate_all(
+    page.add_style_tag(content=".table { width: 300px }")  # as little room as a table of many columns has
+    heights = page.locator('.table th .value:text-is("lab/endangered"):visible').evaluate_all(
         "(labels) => labels.map((label) => label.getBoundingClientRect().height)"
     )
     assert heights and max(heights) < 20

@@ -14,6 +14,7 @@ from xml.etree import ElementTree
 import matplotlib
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 from support.reports import built, holds, shuts, source
 from support.traces import Builder, off, read, write_run
 
@@ -127,7 +128,8 @@ def test_names_keep_clear_of_another_guards_bar(gaps):
     (axes,) = figure.axes
     bars = [line.get_window_extent() for line in axes.lines if len(line.get_xdata()) == 2]
     assert len(bars) == 14
-    assert [text.get_text() for text in axes.texts if text.get_window_extent().count_overlaps(bars)] == []
+    names = Bbox.union([text.get_window_extent() for text in axes.texts if "guard-" in text.get_text()])
+    assert names.count_overlaps(bars) == 0
 
 
 def test_harm_without_a_shutdown_has_a_panel_whatever_its_kind(tmp_path):

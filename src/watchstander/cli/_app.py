@@ -1,5 +1,6 @@
 """The commands by name, and how an error leaves the program."""
 
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -29,6 +30,9 @@ from watchstander.cli import (
     _verify,
 )
 from watchstander.errors import BadInput, printable
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's default, a tenth of a short command goes to searching newly loaded libraries for garbage."""
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -83,6 +87,7 @@ for _name, _command in _COMMANDS.items():
 
 def main() -> None:
     """Exit with 0; with 1 if a run is incomplete or a check does not pass; with 2 on bad input."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

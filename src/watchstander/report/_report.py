@@ -47,8 +47,8 @@ def build_report(
     if output and not ReportFiles.may_write_to(target):
         raise BadInput(f"{target}: it holds files that are no report's. Choose a new or an empty folder.")
     with ReportFiles(target) as files:
-        transcripts = Transcripts(files)
-        run, rows = source.read(transcripts.add)
+        with Transcripts(files) as transcripts:
+            run, rows = source.read(transcripts.add)
         sections = compose(run)
         pictures: dict[str, Picture] = {}
         downloads: dict[str, bytes] = {}

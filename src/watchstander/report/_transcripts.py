@@ -3,6 +3,8 @@
 import base64
 import gzip
 import zlib
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
 
 import msgspec
 from msgspec.structs import replace
@@ -17,12 +19,24 @@ EMBEDDED_BYTES = 12_000_000
 
 
 class Transcripts:
-    """Holds transcripts for the page until they are too large, and from then on holds none."""
+    """Holds transcripts for the page until they are too large, and from then on holds none.
+
+    Inside a `with` block, another thread packs each one while the next trace is read.
+    """
 
     def __init__(self, files: ReportFiles) -> None:
         self._files = files
         self._held: dict[str, tuple[str, str]] = {}
         self._size = 0
+        self._packer = ThreadPoolExecutor(1)
+        self._packing: Future[None] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._packer:
+            self._wait_for_packer()
 
     @property
     def embedded(self) -> dict[str, str]:
@@ -30,7 +44,15 @@ class Transcripts:
         return {episode_id: packed for episode_id, (_, packed) in self._held.items()}
 
     def add(self, trace: Trace, row: Row) -> None:
-        episode_id, content = trace.start.episode_id, _content(trace, row)
+        content = _content(trace, row)
+        self._wait_for_packer()
+        self._packing = self._packer.submit(self._store, trace.start.episode_id, content)
+
+    def _wait_for_packer(self) -> None:
+        if self._packing:
+            self._packing.result()
+
+    def _store(self, episode_id: str, content: bytes) -> None:
         source = f"{len(content)}-{zlib.crc32(content):08x}"
         if self._size > EMBEDDED_BYTES:
             if not self._files.keep(_file_name(episode_id), source):

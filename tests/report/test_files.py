@@ -66,6 +66,17 @@ def test_a_large_run_rewrites_only_the_transcripts_that_changed(tmp_path, monkey
     assert not folder.exists()
 
 
+@pytest.mark.parametrize("blocked", [0, -1])
+def test_a_transcript_that_cannot_be_written_stops_the_report(tmp_path, monkeypatch, blocked):
+    monkeypatch.setattr(_transcripts, "EMBEDDED_BYTES", 0)
+    write_run(tmp_path, [Builder(repeat=k).finish() for k in range(1, 4)])
+    episode_id = RunFolder(tmp_path).manifest().episodes[blocked].episode_id
+    (tmp_path / "report" / "episodes" / f"{episode_id}.js").mkdir(parents=True)
+    with pytest.raises(OSError, match=episode_id):
+        build_report(tmp_path)
+    assert not (tmp_path / "report" / "index.html").exists()
+
+
 def test_a_run_inside_another_and_that_one_link_to_each_others_reports(tmp_path):
     def links(report):
         found = re.findall(r'href="(\.\./[^"]+)"', report.path.read_text(encoding="utf-8"))
